@@ -1,0 +1,52 @@
+"""Benchmark emulators and designs for computer experiments with pytest."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_vlse import designs, emulators, functions
+    from pytest_vlse.errors import InputError
+    from pytest_vlse.functions import Dataset, Function
+    from pytest_vlse.plugin.marker import benchmark
+    from pytest_vlse.report.frame import load
+    from pytest_vlse.study.case import Case
+    from pytest_vlse.study.scores import Scores
+
+__version__ = "0.1.0"
+__all__ = [
+    "Case",
+    "Dataset",
+    "Function",
+    "InputError",
+    "Scores",
+    "benchmark",
+    "designs",
+    "emulators",
+    "functions",
+    "load",
+]
+
+# Every pytest run in the environment imports this file, so the names load on first use.
+_SUBPACKAGES = ("designs", "emulators", "functions")
+_HOMES = {
+    "Case": "study.case",
+    "Dataset": "functions",
+    "Function": "functions",
+    "InputError": "errors",
+    "Scores": "study.scores",
+    "benchmark": "plugin.marker",
+    "load": "report.frame",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBPACKAGES:
+            return import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Ranks, SRR and the gate: pure functions of records."""

@@ -1,0 +1,72 @@
+"""How much worse each case became, on a scale that all functions and scores share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_vlse.analysis.pairing import Pair
+from pytest_vlse.analysis.srr import rank
+from pytest_vlse.arrays import Array
+from pytest_vlse.results.metrics import METRICS
+from pytest_vlse.results.record import Record
+
+FLOOR = 1e-4  # of the test outputs' sd: smaller errors are rounding, not accuracy
+CALIBRATED_WITHIN = 0.05  # coverage this close to its level is as good as exact
+_HUGE = 1e300
+
+
+@dataclass(frozen=True)
+class CellChange:
+    """One method's gated score in one cell, before and after, by replicate."""
+
+    pairs: list[Pair]
+    before: Array
+    after: Array
+    log_ratios: Array  # positive is worse
+    is_ratio: bool  # False for a metric that is not always positive: then a relative difference
+    allowance: float  # log(1 + tolerance)
+    srr_before: float
+    srr_after: float
+
+
+def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> CellChange:
+    policy = pairs[0].after.policy
+    tolerance = default_tolerance if policy.tolerance is None else policy.tolerance
+    values = np.array([[record.scores[metric] for record in pair] for pair in pairs]).T
+    sizes = np.clip(_sizes(values, metric, [pair.before for pair in pairs]), -_HUGE, _HUGE)
+    higher = metric == "min_distance" or (metric, "higher") in policy.directions
+    sign = -1.0 if higher else 1.0
+    is_ratio = bool((sizes > 0).all())
+    if is_ratio:
+        log_ratios = sign * (np.log(sizes[1]) - np.log(sizes[0]))
+    else:
+        typical = np.abs(sizes[0]).mean() or np.abs(sizes[1]).mean() or 1.0
+        with np.errstate(over="ignore"):
+            change = sign * (sizes[1] - sizes[0]) / typical
+        log_ratios = np.sign(change) * np.log1p(np.minimum(np.abs(change), _HUGE))
+    # The margin keeps stored values, which may be 1e-4 off, from counting at tolerance=0.
+    allowance = max(float(np.log1p(tolerance)), 2e-4)
+    tied: NDArray[np.bool_] = np.abs(log_ratios) <= allowance
+    srr = rank(sign * np.array([sizes[0], np.where(tied, sizes[0], sizes[1])])).srr
+    return CellChange(pairs, values[0], values[1], log_ratios, is_ratio, allowance, *srr.tolist())
+
+
+def _sizes(values: Array, metric: str, baseline: list[Record]) -> Array:
+    """Scores as magnitudes whose ratios mean something."""
+    if metric == "ecp":
+        return np.maximum(np.abs(values - baseline[0].cell.settings.level), CALIBRATED_WITHIN)
+    if metric == "nse":
+        return np.sqrt(np.maximum(1 - values, FLOOR**2))
+    if metric in ("e_rmse", "e_max"):
+        return np.maximum(values, FLOOR)
+    if metric in METRICS and METRICS[metric].in_output_units:
+        return np.maximum(values, [_floor(record) for record in baseline])
+    return values
+
+
+def _floor(record: Record) -> float:
+    assert record.data
+    # Constant outputs have no sd, so their magnitude sets what counts as rounding.
+    is_original = record.cell.settings.scale == "original"
+    return max(FLOOR * record.data.sd, 1e-13 * record.data.magnitude * is_original, 1 / _HUGE)

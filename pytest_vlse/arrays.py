@@ -1,0 +1,39 @@
+"""Turning what users hand over into float arrays of a known shape, never by broadcasting."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_vlse.errors import InputError
+
+Array = NDArray[np.float64]
+
+
+def as_floats(values: object, name: str, *, allow_infinite: bool = False) -> Array:
+    """Copy `values` into a float64 array with no NaN in it."""
+    try:
+        if np.iscomplexobj(values):  # type: ignore[arg-type]
+            raise TypeError("they are complex")
+        array = np.ma.filled(np.ma.array(values, dtype=np.float64, copy=True), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be an array of real numbers; got {type(values).__name__} ({error})."
+        ) from None
+    bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
+    if bad.any():
+        first = [int(index) for index in np.argwhere(np.atleast_1d(bad))[0]]
+        raise InputError(
+            f"{name} must be {'free of NaN' if allow_infinite else 'finite'}; "
+            f"{bad.sum()} of its {bad.size} values are not (first: {array[bad][0]} at {first})."
+        )
+    return np.asarray(array)
+
+
+def as_vector(values: object, name: str, length: int, *, allow_infinite: bool = False) -> Array:
+    """Copy a (length,) or (length, 1) array or list into a (length,) float array."""
+    array = as_floats(values, name, allow_infinite=allow_infinite)
+    if array.shape not in ((length,), (length, 1)):
+        raise InputError(
+            f"{name} has shape {array.shape}; expected ({length},) or ({length}, 1), "
+            "one value for each point."
+        )
+    return array.reshape(length)

@@ -1,0 +1,1 @@
+"""The subcommands of `vlse`, one a module."""

@@ -1,0 +1,36 @@
+"""`vlse merge`: one report folder from several."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from pytest_vlse.errors import InputError, counted
+from pytest_vlse.report.blocks import as_text
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.results import folder, journal
+from pytest_vlse.results.merge import merge
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, help="all shards of a study, or whole runs"
+    )
+    parser.add_argument("-o", "--output", required=True, type=Path, help="the folder to write")
+
+
+def run(arguments: Namespace) -> int:
+    output: Path = arguments.output
+    if output.resolve() in [path.resolve() for path in arguments.folders]:
+        raise InputError(f"{output} is one of the folders to merge. Name another for -o.")
+    merged = merge({path: journal.read(path) for path in arguments.folders})
+    summary = Summary(merged)
+    held = folder.lock(output)
+    try:
+        folder.check_replaceable(output)
+        folder.clear_derived(output)
+        journal.write(output, merged)
+        summary.write(output)
+    finally:
+        held.release()
+    done = f"\nMerged {counted(len(summary.records), 'record')} into {output}."
+    print(as_text([*summary.blocks(), done, *merged.flaws()]))
+    return 0

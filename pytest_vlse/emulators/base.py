@@ -1,0 +1,81 @@
+"""What every reference emulator shares: checks, scaling, and prediction in bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError
+
+_VALUES_PER_BLOCK = 2**19
+
+
+class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A subclass fits and predicts on inputs scaled to [0, 1] and standardized outputs."""
+
+    most_runs: ClassVar[int] = 10_000
+    random_state: Any
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
+        x, outputs = validate_data(
+            self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2
+        )
+        if len(x) > self.most_runs:
+            raise InputError(
+                f"{type(self).__name__} fits at most {self.most_runs:,} runs; got {len(x):,}. "
+                "Fit a subset, or use a method made for large data."
+            )
+        outputs = outputs.astype(np.float64)
+        self.x_low_, span = x.min(axis=0), np.ptp(x, axis=0)
+        # A constant input says nothing, so every value of it maps to 0.
+        self.x_span_ = np.where(span > 0, span, np.inf)
+        is_constant = np.ptp(outputs) == 0
+        self.y_mean_ = float(outputs[0] if is_constant else outputs.mean())
+        self.y_sd_ = 0.0 if is_constant else float(outputs.std(ddof=1))
+        if not is_constant:
+            self._fit(self._scaled(x), (outputs - self.y_mean_) / self.y_sd_, self._generator())
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The predictive mean at each row of X and, with `return_std`, its sd too."""
+        x = self._checked(X)
+        mean, sd = np.zeros(len(x)), np.zeros(len(x))
+        if self.y_sd_:
+            for rows in self._blocks(len(x)):
+                mean[rows], sd[rows] = self._predict(x[rows], return_std)
+        mean = self.y_mean_ + self.y_sd_ * mean
+        return (mean, self.y_sd_ * sd) if return_std else mean
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        """The mean and sd at a block of points; the sd is ignored unless `with_sd`."""
+        raise NotImplementedError
+
+    def _values_per_point(self) -> int:
+        """About how many floats `_predict` holds for each point."""
+        raise NotImplementedError
+
+    def _blocks(self, m: int) -> Iterator[slice]:
+        size = max(_VALUES_PER_BLOCK // self._values_per_point(), 64)
+        return (slice(start, start + size) for start in range(0, m, size))
+
+    def _checked(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return self._scaled(validate_data(self, X, reset=False, dtype=np.float64))
+
+    def _scaled(self, x: Array) -> Array:
+        return np.ascontiguousarray((x - self.x_low_) / self.x_span_)
+
+    def _generator(self) -> np.random.Generator:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer | np.random.Generator):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return np.random.default_rng(seed)

@@ -1,0 +1,28 @@
+"""The error that bad input raises, and the wording that such errors share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message says what, and what to do."""
+
+
+def unknown_name(kind: str, given: object, known: Iterable[str]) -> InputError:
+    """Build the error for a name that is not among `known`, suggesting the nearest."""
+    names = list(known)
+    nearest = get_close_matches(str(given).lower(), names, n=1)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    choices = f"Choose from: {', '.join(names)}." if len(names) <= 20 else "`vlse list` shows all."
+    return InputError(f"Unknown {kind} {given!r}.{suggestion} {choices}")
+
+
+def first_few(names: Iterable[str], most: int = 5) -> str:
+    """Join the first names, and count the rest."""
+    listed = list(names)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,60 @@
+"""Commands that continue from this run, ready to paste."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+from msgspec import structs
+
+from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.plugin.flags import VALUE_FLAGS
+from pytest_vlse.plugin.options import Options
+from pytest_vlse.report.blocks import Command
+from pytest_vlse.report.verdicts import Remedies
+from pytest_vlse.results.run import Run
+
+
+class Advice:
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self._config = config
+        self._options = options
+
+    def shown(self, path: Path) -> Path:
+        home = self._config.invocation_params.dir
+        return path.relative_to(home) if path.is_relative_to(home) else path
+
+    def resume(self, folder: Path) -> Command:
+        line = self._again(["report", "resume"], f"--vlse-resume={self.shown(folder)}")
+        return Command("Run what is left", line)
+
+    def remedies(self, verdict: Verdict, run: Run, folder: Path | None) -> Remedies:
+        assert self._options.baseline
+        baseline = self.shown(self._options.baseline)
+        prune = verdict.stale and not (self._options.partial or run.plan.selection)
+        dropped = ["baseline", "partial", "save", "prune", "report", "resume"]
+        again = self._again(dropped, f"--vlse-save={baseline}", *["--vlse-prune"] * bool(prune))
+        accept = [Command("If the change is intended, accept it", again)]
+        if folder:
+            paths = [os.fspath(path) for path in (self.shown(folder), baseline)]
+            line = shlex.join(["vlse", "save", *paths, *["--prune"] * bool(prune)])
+            accept.append(Command("or, without running again", line))
+        return Remedies(self._rerun, accept if run.plan.tasks else [], "--vlse-partial")
+
+    def _rerun(self, test: str) -> str:
+        flags = structs.replace(self._options.request, shard=None).flags()
+        ungated = ["-o", "vlse_baseline="] if self._config.getini("vlse_baseline") else []
+        node = self._config.cwd_relative_nodeid(test)
+        return shlex.join(["pytest", node, "--vlse", *flags, *ungated])
+
+    def _again(self, dropped: list[str], *added: str) -> str:
+        """This run's command without some --vlse-* flags, and with others."""
+        flags = [f"--vlse-{name}" for name in dropped]
+        kept = []
+        arguments = map(str, self._config.invocation_params.args)
+        for argument in arguments:
+            if argument.partition("=")[0] not in flags:
+                kept.append(argument)
+            elif argument in VALUE_FLAGS:
+                next(arguments, None)
+        return shlex.join(["pytest", *kept, *added])

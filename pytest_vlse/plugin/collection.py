@@ -1,0 +1,198 @@
+"""Turning markers into items, and items into the plan. Runs wherever tests are collected."""
+
+import hashlib
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import Any
+
+import pytest
+from msgspec import Struct, structs
+
+from pytest_vlse.errors import InputError
+from pytest_vlse.plugin import environment
+from pytest_vlse.plugin.items import JOB, Job, RivalItem
+from pytest_vlse.plugin.marker import MARK
+from pytest_vlse.results.record import Policy
+from pytest_vlse.results.run import FunctionFacts, Plan, Request, Task
+from pytest_vlse.streams import digest
+from pytest_vlse.study import grid
+from pytest_vlse.study.grid import CaseSpec, CellSpec
+from pytest_vlse.study.keywords import parse_study
+
+_UNGATED = Policy(gated=False)
+# A rival follows its test's skips and selection marks, but not these.
+_OWN_MARKS = ("parametrize", "usefixtures", "xfail", "filterwarnings")
+
+
+class Assignment(Struct, frozen=True):
+    """What the controller tells whoever collects."""
+
+    request: Request
+    done: frozenset[str]  # the tasks that passed before a resumption
+
+
+def declared_cells(
+    test: pytest.Function, fixtures: Sequence[str], request: Request | None = None
+) -> list[CellSpec]:
+    """Check a benchmark's marker, raising one collection error for a bad one."""
+    mark = test.get_closest_marker(MARK)
+    assert mark
+    try:
+        if mark.args:
+            raise InputError(f"It takes keywords only: write functions={mark.args[0]!r}.")
+        cells = grid.cells(parse_study(mark.kwargs, request or Request()))
+        if "vlse_case" not in fixtures:
+            raise InputError("The test can record nothing. Give it the argument vlse_case.")
+    except InputError as error:
+        raise pytest.Collector.CollectError(f"@vlse.benchmark on {test.name}: {error}") from None
+    return cells
+
+
+class Collection:
+    def __init__(self, assignment: Assignment, announce: Callable[[Plan], None]) -> None:
+        self._request = assignment.request
+        self._done = assignment.done
+        self._announce = announce
+        self._cases: list[CaseSpec] | None = None  # of the benchmark being collected
+        self._count = 0
+        self._declared: list[str] = []
+        self._functions: dict[FunctionFacts, None] = {}
+        self._modules: set[Any] = set()
+        self._files: set[str] = set()
+        self._errors: list[str] = []
+        self._tasks: list[Task] = []
+        self._deselected = False
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """Last, so that the case's id follows those of the user's own parameters."""
+        test = metafunc.definition
+        if not test.get_closest_marker(MARK):
+            return
+        cells = declared_cells(test, metafunc.fixturenames, self._request)
+        study = cells[0].study
+        self._count += len(cells) * study.replicates * (1 + len(study.against)) * _variants(test)
+        try:
+            grid.check_count(self._count)
+        except InputError as error:
+            raise pytest.Collector.CollectError(f"With {test.name}: {error}") from None
+        self._declare(test, cells)
+        self._cases = grid.cases(study, cells)
+        if shard := self._request.shard:
+            self._cases = [case for case in self._cases if case.in_shard(*shard)]
+        chosen = self._cases or grid.cases(study, cells)[:1]  # pytest may refuse an empty list
+        metafunc.parametrize("vlse_case", chosen, ids=[case.id for case in chosen], indirect=True)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        self._cases = None
+        made = yield
+        cases: list[CaseSpec] | None = self._cases
+        if not cases:
+            return made if cases is None else []
+        for item in made:
+            spec = item.callspec.params["vlse_case"]
+            own_ids = "".join(item.callspec.id.rsplit(spec.id, 1)).strip("-")
+            name = item.originalname + (f"[{own_ids}]" if own_ids else "")
+            method = name.removeprefix("test_") or name
+            self._assign(item, spec, f"{collector.nodeid}::{name}", method, rival=False)
+        return [*made, *self._rivals(made[0], cases, collector)]
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._errors.append(report.nodeid)
+        elif report.passed and report.nodeid.endswith(".py"):
+            self._files.add(report.nodeid)
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._deselected |= any(JOB in item.stash for item in items)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        """Outermost: a rival must survive when only one of the tests that want it is selected."""
+        yield
+        kept, ordinary = [], []
+        planned: dict[str, Task] = {}
+        for item in items:
+            if (job := item.stash.get(JOB, None)) is None:
+                (ordinary if config.getoption("--vlse-only") else kept).append(item)
+            elif job.task.id not in planned:
+                # xdist may have changed the node id.
+                planned[job.task.id] = task = structs.replace(job.task, test=item.nodeid)
+                item.stash[JOB] = job._replace(task=task)
+                if task.id not in self._done:
+                    kept.append(item)
+        self._tasks = list(planned.values())
+        items[:] = kept
+        if ordinary:
+            config.hook.pytest_deselected(items=ordinary)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """First, so that the plan reaches the controller before xdist says collection is done."""
+        selection = environment.selection(session.config, self._request)
+        identity = "\n".join([*sorted(self._declared), *selection]).encode(errors="replace")
+        if self._deselected and not selection:
+            selection = ["benchmarks were deselected"]
+        self._announce(
+            Plan(
+                tasks=tuple(self._tasks),
+                functions=tuple(self._functions),
+                versions=environment.versions(self._modules),
+                study=hashlib.sha256(identity).hexdigest()[:16],
+                files=tuple(sorted(self._files)),
+                selection=tuple(selection),
+                collection_errors=tuple(self._errors),
+            )
+        )
+
+    def _declare(self, test: pytest.Function, cells: list[CellSpec]) -> None:
+        study = cells[0].study
+        grid_digest = digest(study.replicates, study.against, sorted(c.digest for c in cells))
+        self._declared.append(f"{test.nodeid} {_variants(test)} {grid_digest} {study.policy}")
+        self._modules.add(test.module)
+        for f in study.functions:
+            self._functions[FunctionFacts(f.label, f.d, tuple(sorted(f.traits)), f.source)] = None
+
+    def _rivals(
+        self, test: pytest.Function, cases: list[CaseSpec], collector: pytest.Collector
+    ) -> Iterable[RivalItem]:
+        marks = [
+            getattr(pytest.mark, mark.name).with_args(*mark.args, **mark.kwargs)
+            for mark in getattr(test.function, "pytestmark", [])
+            if mark.name not in _OWN_MARKS
+        ]
+        for case in cases:
+            for rival in case.of.study.against:
+                name = f"{test.originalname}[against-{rival}-{case.id}]"
+                item = RivalItem.from_parent(collector, name=name)
+                for mark in marks:
+                    item.add_marker(mark)
+                self._assign(item, case, f"against::{rival}", rival, rival=True)
+                yield item
+
+    def _assign(
+        self, item: pytest.Item, spec: CaseSpec, owner: str, method: str, *, rival: bool
+    ) -> None:
+        task = Task(
+            id=f"{digest(owner, spec.of.digest, spec.replicate):016x}",
+            owner=owner,
+            test=item.nodeid,
+            method=method,
+            cell=spec.of.cell,
+            replicate=spec.replicate,
+            size=spec.of.size,
+            policy=_UNGATED if rival else spec.of.study.policy,
+            rival=rival,
+        )
+        item.stash[JOB] = Job(task, spec, self._request.seed)
+
+
+def _variants(test: pytest.Function) -> int:
+    """How many times the user's own parametrize marks repeat each case."""
+    count = 1
+    for mark in test.iter_markers("parametrize"):
+        values = mark.args[1] if len(mark.args) > 1 else mark.kwargs.get("argvalues")
+        count *= len(values) if hasattr(values, "__len__") else 1  # type: ignore[arg-type]
+    return count

@@ -1,0 +1,44 @@
+"""The command-line flags and ini keys."""
+
+import pytest
+
+_SWITCHES = {
+    "--vlse": "run the benchmarks; every other --vlse-* flag implies it",
+    "--vlse-only": "leave the ordinary tests out",
+    "--vlse-partial": "gate the cases that are on both sides, and count the rest",
+    "--vlse-prune": "with --vlse-save, drop baseline cases that did not run",
+    "--vlse-html": "write report.html too",
+}
+_VALUES = {
+    "--vlse-functions": ("NAMES", "comma-separated suites or functions, in place of the marker's"),
+    "--vlse-sizes": ("SIZES", "comma-separated sizes such as 10d,40, in place of the marker's"),
+    "--vlse-replicates": ("N", "replicates for each cell, in place of the marker's"),
+    "--vlse-seed": ("N", "the root seed of all data (default: 0)"),
+    "--vlse-save": ("FILE", "save the results as a baseline"),
+    "--vlse-baseline": ("FILE", "fail on an SRR regression against this baseline"),
+    "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
+    "--vlse-resume": ("DIR", "continue the run in this report folder"),
+    "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
+}
+_INI_KEYS = {
+    "vlse_baseline": "the baseline that --vlse gates against, relative to this file",
+    "vlse_alpha": "the gate's false-alarm rate for a whole run (default: 0.01)",
+    "vlse_tolerance": "the smallest relative change that the gate counts (default: 0.02)",
+    "vlse_max_ratio": "a single case this many times worse fails the gate (default: 100)",
+    "vlse_seed": "the root seed of all data (default: 0)",
+}
+VALUE_FLAGS = tuple(_VALUES)
+
+
+def declare(parser: pytest.Parser) -> None:
+    group = parser.getgroup("vlse", "benchmarks of emulators and designs")
+    for flag, text in _SWITCHES.items():
+        group.addoption(flag, action="store_true", default=None, help=text)
+    for flag, (metavar, text) in _VALUES.items():
+        group.addoption(flag, metavar=metavar, help=text)
+    for key, text in _INI_KEYS.items():
+        parser.addini(key, text, default="")
+
+
+def any_given(config: pytest.Config) -> bool:
+    return any(config.getoption(flag) is not None for flag in (*_SWITCHES, *_VALUES))

@@ -1,0 +1,122 @@
+"""Checking the options, once, before anything is collected."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_vlse.errors import InputError
+from pytest_vlse.plugin.flags import VALUE_FLAGS
+from pytest_vlse.results.run import Request, Rules, parse_rules
+from pytest_vlse.study.keywords import parse_functions, parse_sizes
+
+MOST_SHARDS = 10_000
+
+
+@dataclass(frozen=True)
+class Options:
+    request: Request
+    rules: Rules
+    baseline: Path | None
+    save: Path | None
+    report: Path | None
+    resume: Path | None
+    partial: bool
+    prune: bool
+    html: bool
+
+
+def parse_options(config: pytest.Config) -> Options:
+    for flag in VALUE_FLAGS:
+        if (value := config.getoption(flag)) is not None and not value.strip():
+            raise InputError(f"{flag} was given an empty value. Is a shell variable unset?")
+    request = _request(config)
+    baseline, save, report, resume = (
+        _path(config.getoption(f"--vlse-{name}"), config.invocation_params.dir)
+        for name in ("baseline", "save", "report", "resume")
+    )
+    if request.shard and (baseline or save):
+        raise InputError(
+            "A shard holds only part of each cell, so it can neither gate nor save. Run the "
+            "shards without --vlse-baseline and --vlse-save, join them with `vlse merge`, then "
+            "use `vlse compare` or `vlse save`."
+        )
+    if not (baseline or save or request.shard):
+        home = config.inipath.parent if config.inipath else config.rootpath
+        baseline = _path(_ini(config, "vlse_baseline"), home)
+    options = Options(
+        request,
+        parse_rules({n: _ini(config, f"vlse_{n}") for n in Rules.__struct_fields__}, "vlse_{}"),
+        *(baseline, save, report, resume),
+        *(bool(config.getoption(f"--vlse-{name}")) for name in ("partial", "prune", "html")),
+    )
+    _check_combination(options, config)
+    return options
+
+
+def _check_combination(options: Options, config: pytest.Config) -> None:
+    if options.prune and not options.save:
+        raise InputError("--vlse-prune drops cases while saving. Add --vlse-save=FILE.")
+    if options.partial and not (options.baseline or options.save or options.request.shard):
+        raise InputError("--vlse-partial relaxes a gate, and there is none. Add --vlse-baseline.")
+    if options.resume and options.report not in (None, options.resume):
+        raise InputError("--vlse-resume continues in its own folder. Remove --vlse-report.")
+    if config.getoption("dist", None) == "each":
+        raise InputError("--dist=each would record every case twice. Use --dist=worksteal.")
+
+
+def _ini(config: pytest.Config, key: str) -> str:
+    try:
+        return str(config.getini(key)).strip()
+    except TypeError as error:
+        raise InputError(f"{error}. Put the value in quotes.") from None
+
+
+def _path(given: str | None, home: Path) -> Path | None:
+    return Path(os.path.normpath(home / Path(given).expanduser())) if given else None
+
+
+def _request(config: pytest.Config) -> Request:
+    functions, sizes = (_list(config.getoption(f"--vlse-{n}")) for n in ("functions", "sizes"))
+    for flag, values, parse in (
+        ("--vlse-functions", functions, parse_functions),
+        ("--vlse-sizes", sizes, parse_sizes),
+    ):
+        try:
+            if values is not None:
+                parse(values)
+        except InputError as error:
+            raise InputError(f"{flag}: {error}") from None
+    seed = config.getoption("--vlse-seed") or _ini(config, "vlse_seed") or "0"
+    replicates = config.getoption("--vlse-replicates")
+    return Request(
+        seed=_whole(seed, "--vlse-seed (vlse_seed)", 0),
+        functions=functions,
+        sizes=sizes,
+        replicates=replicates and _whole(replicates, "--vlse-replicates", 1),
+        shard=_shard(config.getoption("--vlse-shard")),
+    )
+
+
+def _list(given: str | None) -> tuple[str, ...] | None:
+    return None if given is None else tuple(filter(None, map(str.strip, given.split(","))))
+
+
+def _whole(given: str, flag: str, least: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", given.strip()) or int(given) < least:
+        raise InputError(f"{flag} takes a whole number, {least} or more; got {given!r}.")
+    return int(given)
+
+
+def _shard(given: str | None) -> tuple[int, int] | None:
+    if given is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", given.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MOST_SHARDS:
+        raise InputError(
+            f"--vlse-shard takes I/N with 1 <= I <= N <= {MOST_SHARDS:,}, such as 1/4; "
+            f"got {given!r}."
+        )
+    return int(match[1]), int(match[2])

@@ -1,0 +1,61 @@
+"""Records and standings as flat rows, and as CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import structs
+
+from pytest_vlse.analysis.fields import Field
+from pytest_vlse.results.metrics import DESIGN_METRICS, METRICS
+from pytest_vlse.results.record import COLUMNS, COLUMNS_AFTER_SCORES, Record, Settings
+
+Row = Sequence[object]
+
+
+def result_rows(records: Sequence[Record]) -> Iterator[Row]:
+    """A header, then a row for each record."""
+    recorded = {name for record in records for name in record.scores}
+    scores = [name for name in METRICS if name not in DESIGN_METRICS or name in recorded]
+    scores += sorted(recorded - METRICS.keys())
+    yield (*COLUMNS, *Settings.__struct_fields__, *scores, *COLUMNS_AFTER_SCORES)
+    for record in records:
+        cell = record.cell
+        yield (
+            *(record.method, cell.function, cell.d, cell.n, record.replicate),
+            *(record.status, record.size, *structs.astuple(cell.settings)),
+            *(record.scores.get(name, math.nan) for name in scores),
+            *(record.rival, sum(record.warnings.values()), record.error, record.test),
+        )
+
+
+def summary_rows(fields: Iterable[Field]) -> Iterator[Row]:
+    """A header, then a row for each cell, method and score."""
+    yield (
+        *("method", "function", "d", "n", "metric", "median", "iqr", "p_worse", "srr"),
+        *("size", "replicates", "methods", "mark", *Settings.__struct_fields__),
+    )
+    for field in fields:
+        cell, mark = field.cell, field.mark
+        for metric, standings in field.standings.items():
+            for method, standing in standings.items():
+                yield (
+                    *(method, cell.function, cell.d, cell.n, metric),
+                    *(standing.median, standing.iqr, standing.p_worse, standing.srr),
+                    *(field.size, len(field.replicates), len(standings), mark),
+                    *structs.astuple(cell.settings),
+                )
+
+
+def as_csv(rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_entry, row) for row in rows)
+    return text.getvalue()
+
+
+def _entry(value: object) -> object:
+    if isinstance(value, str):
+        # A spreadsheet would run such text as a formula.
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return "" if value != value else value

@@ -1,0 +1,147 @@
+"""The gate's verdict, and what a save changed, in words."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_vlse.analysis.gate import Side, judge
+from pytest_vlse.analysis.verdict import Group, Verdict
+from pytest_vlse.errors import counted, first_few
+from pytest_vlse.report.blocks import Block, Command, Heading, Table, number
+from pytest_vlse.results.baseline import Saved
+from pytest_vlse.results.run import Rules
+
+_MOST_ROWS = 8
+
+
+class Remedies(NamedTuple):
+    """How to act on a failed gate, from wherever it was run."""
+
+    rerun: Callable[[str], str]  # from a node id to a command
+    accept: list[Command]
+    partial_flag: str
+
+
+def headline(verdict: Verdict) -> str:
+    compared = f"{verdict.compared} of {verdict.total} cases compared"
+    if verdict.passed:
+        return f"Gate passed: {compared}, no regression."
+    if methods := sorted({group.method for group in verdict.found("regressed")}):
+        return f"Gate failed: SRR regression in {first_few(methods)}; {compared}."
+    return f"Gate failed: {compared}."
+
+
+def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterator[Block]:
+    yield Heading(headline(verdict))
+    yield from (*verdict.flaws, *verdict.problems, *verdict.notes)
+    yield from _overall(verdict)
+    if regressed := verdict.found("regressed"):
+        yield from _regressions(verdict, regressed)
+    yield from _improvements(verdict)
+    for shift in verdict.rivals:
+        among = f"SRR of {shift.method} among {', '.join(shift.rivals)}"
+        yield f"{among}: {shift.before:.2f} before, {shift.after:.2f} now."
+    if verdict.changed_versions:
+        changes = (f"{n} {old} -> {new}" for n, (old, new) in verdict.changed_versions.items())
+        yield f"Changed since the baseline: {', '.join(changes)}."
+    if remedies and not verdict.passed:
+        yield from _remedies(verdict, remedies)
+
+
+def saved_blocks(saved: Saved, path: Path, rules: Rules) -> Iterator[Block]:
+    old, new = ({case.key: case for case in side.cases} for side in saved[:2])
+    ran = {record.key for record in saved.ran}
+    counts = {
+        "new": len(ran - old.keys()),
+        "changed": sum(old[key] != new[key] for key in ran & old.keys()),
+        "unchanged": sum(old[key] == new[key] for key in ran & old.keys()),
+        "kept though not run": len(new.keys() - ran),
+        "pruned": len(old.keys() - new.keys()),
+    }
+    detail = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    yield Heading(f"Saved {counted(len(new), 'case')} to {path}: {detail}.")
+    if counts["changed"]:
+        verdict = judge(Side(saved.before.cases), Side(saved.ran), rules, partial=True)
+        yield from _overall(verdict)
+        cells = sorted((g for g in verdict.groups if g.kind == "cell"), key=lambda g: -g.ratio)
+        limit = 1 + rules.tolerance
+        yield from _titled("Got worse", [g for g in cells if g.ratio > limit])
+        yield from _titled("Got better", [g for g in reversed(cells) if g.ratio < 1 / limit])
+    if counts["kept though not run"]:
+        yield "A gate will expect the kept cases too. Prune them if they are gone for good."
+
+
+def group_table(groups: list[Group]) -> Table:
+    rows = []
+    for group in groups:
+        # Medians across functions would mix their units.
+        one_function = group.kind not in ("suite", "size")
+        rows.append(
+            [
+                group.method,
+                group.metric,
+                group.name,
+                number(group.before) if one_function else "",
+                number(group.after) if one_function else "",
+                f"{group.ratio:.2f}x" if 0.1 <= group.ratio < 100 else f"{group.ratio:.3g}x",
+                f"{group.srr_before:.2f} vs {group.srr_after:.2f}",
+                "<1e-15" if group.p is not None and group.p < 1e-15 else number(group.p, ".1g"),
+            ]
+        )
+    header = ["method", "score", "where", "before", "after", "ratio", "SRR before vs after", "p"]
+    return Table(header, rows, text_columns=3)
+
+
+def _overall(verdict: Verdict) -> Iterator[Block]:
+    rows = [
+        [g.method, g.metric, f"{g.ratio:#.3g}x", f"{g.srr_before:.2f} vs {g.srr_after:.2f}"]
+        for g in verdict.groups
+        if g.kind == "suite"
+    ]
+    if rows:
+        header = ["method", "score", "error ratio, all cases", "SRR before vs after"]
+        yield Table(header, rows, text_columns=2)
+
+
+def _titled(title: str, groups: list[Group]) -> Iterator[Block]:
+    if groups:
+        shown = f" ({_MOST_ROWS} of {len(groups)} shown)" if len(groups) > _MOST_ROWS else ""
+        yield f"{title}{shown}:"
+        yield group_table(groups[:_MOST_ROWS])
+
+
+def _regressions(verdict: Verdict, regressed: list[Group]) -> Iterator[Block]:
+    def worst_first(*kinds: str) -> list[Group]:
+        return sorted((g for g in regressed if g.kind in kinds), key=lambda g: -g.ratio)
+
+    yield from _titled("Regressed", [*worst_first("suite"), *worst_first("size", "function")])
+    affected = {(group.method, group.metric) for group in regressed}
+    cells = [
+        group
+        for group in verdict.groups
+        if group.kind == "cell"
+        and (group.method, group.metric) in affected
+        and (group.finding == "regressed" or group.ratio > 1 + verdict.rules.tolerance)
+    ]
+    cells.sort(key=lambda group: (group.finding != "regressed", -group.ratio))
+    yield from _titled("Worst cells", cells)
+    yield from _titled(f"Cases over {verdict.rules.max_ratio:g} times worse", worst_first("case"))
+    yield "Against its own baseline, an SRR of 3 vs 3 is no change and 4 vs 1 a clear loss."
+
+
+def _improvements(verdict: Verdict) -> Iterator[Block]:
+    improved = verdict.found("improved")
+    yield from _titled("Improved", sorted(improved, key=lambda g: (g.kind != "suite", g.ratio)))
+
+
+def _remedies(verdict: Verdict, remedies: Remedies) -> Iterator[Block]:
+    if regressed := verdict.found("regressed"):
+        worst = max(regressed, key=lambda group: group.ratio)
+        if worst.worst_test:
+            yield Command("Rerun the worst case", remedies.rerun(worst.worst_test))
+    if verdict.flaws:
+        yield "Mend these first: a run with failed or skipped cases cannot pass or be saved."
+        return
+    if verdict.compared < verdict.total and not verdict.notes and not regressed:
+        yield f"To gate only the cases that are on both sides, add {remedies.partial_flag}."
+    yield from remedies.accept

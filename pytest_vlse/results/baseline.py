@@ -1,0 +1,158 @@
+"""The baseline file: sorted JSON with one case a line, and nothing that varies between runs."""
+
+import hashlib
+import json
+import math
+import re
+import tempfile
+from pathlib import Path
+from shlex import quote
+from typing import NamedTuple
+
+from filelock import FileLock
+from msgspec import structs
+
+from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.results import files
+from pytest_vlse.results.metrics import METRICS, TIMINGS
+from pytest_vlse.results.record import Record, Stored
+from pytest_vlse.results.run import Run
+
+FORMAT = "pytest-vlse baseline"
+VERSION = 1
+MOST_BYTES = 2**30
+UNCHANGED_WITHIN = 1e-4
+
+
+class Baseline(Stored, frozen=True):
+    format: str
+    version: int
+    versions: dict[str, str]  # of the libraries, when a case last changed
+    sources: dict[str, str]  # each method's test file
+    cases: tuple[Record, ...]
+
+
+EMPTY = Baseline(FORMAT, VERSION, {}, {}, ())
+
+
+class Saved(NamedTuple):
+    before: Baseline
+    after: Baseline
+    ran: list[Record]
+
+
+def read(path: Path) -> Baseline:
+    remake = f"pytest --vlse-save={quote(str(path))}"
+    if not path.is_file():
+        raise InputError(f"There is no baseline file at {path}. Make one with: {remake}")
+    remedy = f"Restore it from version control, or delete it and run: {remake}"
+    try:
+        files.check_size(path, MOST_BYTES)
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"The baseline cannot be read: {error}. {remedy}") from None
+    if marker := re.search(rb"^(<{7}|>{7})", content, re.MULTILINE):
+        line = content.count(b"\n", 0, marker.start()) + 1
+        raise InputError(
+            f"{path} has merge-conflict markers (line {line}). "
+            f"Keep either side's file (git checkout --ours), then run: {remake}"
+        )
+    try:
+        parsed = json.loads(content)
+        files.check_format(parsed, path, FORMAT, VERSION)
+        baseline = files.convert(parsed, Baseline)
+        _check_cases(baseline.cases)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a readable baseline: {error}. {remedy}") from None
+    return baseline
+
+
+def read_if_present(path: Path) -> Baseline:
+    """The baseline that saving to `path` would update."""
+    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+        return EMPTY
+    return read(path)
+
+
+def _check_cases(cases: tuple[Record, ...]) -> None:
+    seen = set()
+    for case in cases:
+        if case.key in seen:
+            raise ValueError(f"it holds {case.name} twice")
+        if case.data is None or case.status != "ok":
+            raise ValueError(f"{case.name} has no complete result")
+        seen.add(case.key)
+
+
+def encode(baseline: Baseline) -> str:
+    head = {name: getattr(baseline, name) for name in ("format", "version", "versions", "sources")}
+    fields = "".join(f'"{name}": {files.encode(value)},\n' for name, value in head.items())
+    cases = ",\n".join(files.encode(case.for_json()) for case in baseline.cases)
+    return f'{{\n{fields}"cases": [\n{cases}\n]\n}}\n'
+
+
+def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
+    """Update the baseline at `path` with the gated records of a flawless run."""
+    if flaws := run.flaws():
+        raise InputError(" ".join(flaws))
+    ran = [record for record in run.records() if record.policy.gated]
+    if not ran:
+        raise InputError("No benchmark recorded anything to save. Check the paths and selection.")
+    # The lock lives elsewhere so that none is left beside a committed file.
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"pytest-vlse-{name}.lock")):
+        before = read_if_present(path)
+        if prune:
+            check_prunable(run, before)
+        after = _updated(before, run, ran, prune)
+        if after != before:
+            files.write_atomically(path, encode(after))
+    return Saved(before, after, ran)
+
+
+def check_prunable(run: Run, baseline: Baseline) -> None:
+    """Refuse to prune where cases are absent only because they were not selected."""
+    # Test files are named from pytest's root, which `vlse save` can only look for.
+    roots = [Path(run.header.provenance.root), Path.cwd(), *Path.cwd().parents]
+    uncollected = {
+        file
+        for file in baseline.sources.values()
+        if file not in run.plan.files and any((root / file).exists() for root in roots)
+    }
+    reasons = [*run.plan.selection, *(f"{file} was not collected" for file in sorted(uncollected))]
+    if reasons:
+        raise InputError(
+            f"Pruning would drop cases that this run merely left out ({first_few(reasons)}). "
+            "Run every benchmark of the baseline, or save without pruning."
+        )
+
+
+def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Baseline:
+    old = {case.key: case for case in before.cases}
+    new = {record.key: _entry(record, old.get(record.key)) for record in ran}
+    cases = new if prune else old | new
+    sources = before.sources | {record.method: record.test.split("::")[0] for record in ran}
+    methods = sorted({case.method for case in cases.values()} & sources.keys())
+    return structs.replace(
+        EMPTY,
+        versions=before.versions if cases == old else dict(sorted(run.plan.versions.items())),
+        sources={method: sources[method] for method in methods},
+        cases=tuple(cases[key] for key in sorted(cases)),
+    )
+
+
+def _entry(record: Record, stored: Record | None) -> Record:
+    """What is stored of a record, keeping stored values that differ only by rounding."""
+    same_data = stored and stored.data and record.data and stored.data.matches(record.data)
+    previous = stored if stored and same_data else None
+    scores = {}
+    for name, value in record.scores.items():
+        # The user's ungated metrics stay out: they may well be timings.
+        if name not in TIMINGS and (name in METRICS or name in record.policy.metrics):
+            kept = previous.scores.get(name, math.nan) if previous else math.nan
+            unchanged = math.isclose(kept, value, rel_tol=UNCHANGED_WITHIN)
+            scores[name] = kept if unchanged else float(f"{value:.8g}")
+    data = previous.data if previous else record.data
+    return Record(*record.key, record.size, scores=scores, data=data, policy=record.policy)

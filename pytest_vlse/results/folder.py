@@ -1,0 +1,55 @@
+"""Report folders: making one, and keeping two runs out of the same one."""
+
+import uuid
+from datetime import datetime
+from pathlib import Path
+from shlex import quote
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from pytest_vlse.errors import InputError
+from pytest_vlse.results import journal
+
+DERIVED_FILES = ("results.csv", "summary.csv", "summary.md", "gate.json", "report.html")
+
+
+def fresh(root: Path) -> Path:
+    """A new folder's path under `root`/.vlse, which git ignores."""
+    home = root / ".vlse"
+    home.mkdir(exist_ok=True)
+    (home / ".gitignore").write_text("*\n")
+    return home / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
+
+
+def lock(folder: Path) -> BaseFileLock:
+    """Take the folder for this process; the system lets go of it if the process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    held = FileLock(folder / ".lock", timeout=0)
+    try:
+        held.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or name another folder."
+        ) from None
+    return held
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuse a folder in which a new run would destroy unfinished work or someone else's files."""
+    if (folder / journal.FILE_NAME).exists():
+        if not journal.read(folder).finished:
+            raise InputError(
+                f"{folder} holds an unfinished run. Continue it with "
+                f"--vlse-resume={quote(str(folder))}, or delete the folder, or name another."
+            )
+    elif taken := [name for name in DERIVED_FILES if (folder / name).exists()]:
+        raise InputError(
+            f"{folder} is not a report folder, and its {taken[0]} would be overwritten. "
+            "Name a new or empty folder."
+        )
+
+
+def clear_derived(folder: Path) -> None:
+    """Remove the files that describe an earlier state of the journal."""
+    for name in DERIVED_FILES:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,102 @@
+"""The journal: a run as JSON lines, appended as its results arrive."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from pytest_vlse.errors import InputError
+from pytest_vlse.results import files
+from pytest_vlse.results.provenance import Provenance
+from pytest_vlse.results.run import Header, Outcome, Plan, Request, Rules, Run
+
+FILE_NAME = "journal.jsonl"
+FORMAT = "pytest-vlse journal"
+VERSION = 1
+MOST_BYTES = 8 * 2**30
+_ENTRY: Any = Header | Outcome
+
+
+def header(provenance: Provenance, request: Request, rules: Rules) -> Header:
+    return Header(FORMAT, VERSION, provenance, request, rules)
+
+
+def encode_outcome(outcome: Outcome) -> str:
+    records = tuple(record.for_json() for record in outcome.records)
+    return files.encode(structs.replace(outcome, records=records))
+
+
+def write(folder: Path, run: Run) -> None:
+    """Start a journal that holds all that is known of `run`."""
+    lines = [files.encode(run.header), files.encode(run.plan)]
+    lines += map(encode_outcome, run.outcomes.values())
+    files.write_atomically(folder / FILE_NAME, "\n".join(lines) + "\n")
+
+
+class Appender:
+    """Adds lines to a journal, unbuffered, so that a killed process loses none."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = (folder / FILE_NAME).open("r+b", buffering=0)
+        with (folder / FILE_NAME).open("rb") as lines:
+            whole = sum(len(line) for line in lines if line.endswith(b"\n"))
+        self._file.truncate(whole)
+        self._file.seek(whole)
+
+    def append(self, line: str) -> None:
+        rest = f"{line}\n".encode()
+        while rest:  # A nearly full disk takes part of a line before it refuses the rest.
+            rest = rest[self._file.write(rest) :]
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def read(folder: Path) -> Run:
+    """Read the run in a report folder. A torn last line is ignored."""
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a report folder: it has no {FILE_NAME}. "
+            "Give the folder that a run named at its end, such as one under .vlse/."
+        )
+    files.check_size(path, MOST_BYTES)
+    with path.open("rb") as lines:
+        number = 1
+        try:
+            head = json.loads(next(lines, b""))
+            files.check_format(head, path, FORMAT, VERSION)
+            first = files.convert(head, Header)
+            number = 2
+            run = Run(first, files.decode(next(lines, b""), Plan))
+            for line in lines:
+                number += 1
+                if line.endswith(b"\n") and line.strip():
+                    _apply(run, files.decode(line, _ENTRY))
+        except InputError:
+            raise
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path} is damaged at line {number} ({error}). Restore the file, or delete "
+                "that line if it is a result: --vlse-resume then runs its case again."
+            ) from None
+    return run
+
+
+def read_unsharded(folder: Path) -> Run:
+    """Read a run that may be gated or saved, which a shard may not."""
+    run = read(folder)
+    if shard := run.header.request.shard:
+        raise InputError(
+            f"{folder} is only shard {shard[0]}/{shard[1]}. Join all with `vlse merge` first."
+        )
+    return run
+
+
+def _apply(run: Run, entry: Header | Outcome) -> None:
+    if isinstance(entry, Outcome):
+        run.outcomes[entry.task] = entry
+    else:
+        run.header = structs.replace(run.header, rules=entry.rules)
+        run.resumptions.append(entry.provenance)

@@ -1,0 +1,111 @@
+"""Joining the shards of one study, or several whole runs, into one run."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec import structs
+
+from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.results.baseline import UNCHANGED_WITHIN
+from pytest_vlse.results.metrics import METRICS, TIMINGS
+from pytest_vlse.results.run import Outcome, Plan, Run, Task, conflicts
+
+Runs = Mapping[Path, Run]
+
+
+def merge(runs: Runs) -> Run:
+    """Join finished runs, refusing any set that is not one coherent whole."""
+    if unfinished := [str(folder) for folder, run in runs.items() if not run.finished]:
+        raise InputError(f"Unfinished: {first_few(unfinished)}. Complete it with --vlse-resume.")
+    _check_same(runs, "root seed", lambda run: run.header.request.seed)
+    sharded = any(run.header.request.shard for run in runs.values())
+    if sharded:
+        _check_shards(runs)
+    first = next(iter(runs.values()))
+    tasks, outcomes = _joined(runs)
+    plans = [run.plan for run in runs.values()]
+    merged = Run(
+        structs.replace(
+            first.header,
+            request=structs.replace(first.header.request, shard=None),
+            merged_from=tuple(run.header.provenance for run in runs.values()),
+        ),
+        Plan(
+            tasks=tuple(tasks.values()),
+            functions=tuple(dict.fromkeys(facts for plan in plans for facts in plan.functions)),
+            versions=_versions(plans),
+            study="+".join(sorted({plan.study for plan in plans})),
+            files=tuple(sorted({file for plan in plans for file in plan.files})),
+            selection=tuple(sorted({option for plan in plans for option in plan.selection})),
+            collection_errors=tuple(sorted({e for plan in plans for e in plan.collection_errors})),
+        ),
+        outcomes,
+    )
+    if found := conflicts(merged.records()):
+        raise InputError(f"The runs conflict. {' '.join(found)}")
+    return merged
+
+
+def _check_same(runs: Runs, what: str, value_of: Callable[[Run], object]) -> None:
+    (first_folder, first), *others = ((folder, value_of(run)) for folder, run in runs.items())
+    for folder, value in others:
+        if value != first:
+            raise InputError(
+                f"Mismatched {what}: {first_folder} has {first}, but {folder} has {value}. "
+                "Run every part with the same code and options."
+            )
+
+
+def _check_shards(runs: Runs) -> None:
+    _check_same(runs, "shard count", lambda run: (run.header.request.shard or (0, "none"))[1])
+    _check_same(runs, "study (its tests, grid and selection)", lambda run: run.plan.study)
+    _check_same(runs, "gate settings", lambda run: run.header.rules)
+    # A shard copied to a machine without git has no commit, and contradicts nothing.
+    if committed := {folder: run for folder, run in runs.items() if run.header.provenance.commit}:
+        _check_same(committed, "commit", lambda run: run.header.provenance.commit)
+    shards = Counter(shard for run in runs.values() if (shard := run.header.request.shard))
+    total = next(iter(shards))[1]
+    if repeated := [f"{index}/{total}" for (index, _), times in shards.items() if times > 1]:
+        raise InputError(f"Conflicting shards: {first_few(repeated)} given twice. Keep one.")
+    if missing := [f"{i}/{total}" for i in range(1, total + 1) if (i, total) not in shards]:
+        raise InputError(f"Missing shards: {first_few(missing)}. Give all {total} folders.")
+
+
+def _joined(runs: Runs) -> tuple[dict[str, Task], dict[str, Outcome]]:
+    tasks: dict[str, Task] = {}
+    outcomes: dict[str, Outcome] = {}
+    for folder, run in runs.items():
+        for task in run.plan.tasks:
+            outcome = run.outcomes[task.id]
+            tasks.setdefault(task.id, task)
+            if not _agree(outcomes.setdefault(task.id, outcome), outcome):
+                raise InputError(
+                    f"The runs conflict: {folder} and an earlier one have different results for "
+                    f"{task.test}. Leave one out, or use `vlse compare` to see what changed."
+                )
+    return tasks, outcomes
+
+
+def _agree(first: Outcome, second: Outcome) -> bool:
+    a, b = (
+        {
+            (record.method, name): value
+            for record in outcome.records
+            for name, value in record.scores.items()
+            if name in METRICS and name not in TIMINGS
+        }
+        for outcome in (first, second)
+    )
+    return (first.status, a.keys()) == (second.status, b.keys()) and all(
+        math.isclose(a[name], b[name], rel_tol=UNCHANGED_WITHIN) for name in a
+    )
+
+
+def _versions(plans: list[Plan]) -> dict[str, str]:
+    names = sorted({name for plan in plans for name in plan.versions})
+    return {
+        name: ", ".join(sorted({plan.versions[name] for plan in plans if name in plan.versions}))
+        for name in names
+    }

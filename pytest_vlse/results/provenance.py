@@ -1,0 +1,39 @@
+"""Where and with what a run was made."""
+
+import os
+import platform
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pytest_vlse.results.record import Stored
+
+
+class Provenance(Stored, frozen=True):
+    started: str
+    command: str
+    root: str  # pytest's rootdir, relative to where the command ran
+    commit: str  # empty outside git
+    dirty: bool
+    machine: str
+
+
+def describe(command: str, root: Path) -> Provenance:
+    return Provenance(
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=command,
+        root=os.path.relpath(root),
+        commit=_git(root, "rev-parse", "HEAD"),
+        dirty=bool(_git(root, "--no-optional-locks", "status", "--porcelain", "-uno")),
+        machine=f"{platform.platform()}, {os.cpu_count()} cores",
+    )
+
+
+def _git(root: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=root, capture_output=True, timeout=10, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()

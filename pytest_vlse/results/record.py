@@ -1,0 +1,112 @@
+"""One method's scores on one case.
+
+These types are the stored format of journals and baselines. Fields at their default are left
+out of the files, so changing a name or a default needs a new format version.
+"""
+
+import math
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, structs
+
+from pytest_vlse.results.metrics import Direction
+
+Status = Literal["ok", "failed", "skipped", "crashed"]
+Count = Annotated[int, Meta(ge=1)]
+Finite = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
+Tolerance = Annotated[float, Meta(ge=0, lt=1)]
+
+
+class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The base of everything that is written to a file."""
+
+
+class Settings(Stored, frozen=True, order=True, omit_defaults=False):
+    """Whatever shapes a case's data or scores, apart from its function, size and replicate."""
+
+    test_size: int
+    compare: Literal["emulators", "designs"] = "emulators"
+    design: str = "lhd"  # empty in a design study
+    emulator: str = ""  # empty in an emulator study
+    extrapolate: bool = False
+    scale: Literal["original", "standardized"] = "original"
+    level: float = 0.9
+    noise: float = 0.0
+
+
+class Cell(Stored, frozen=True, order=True):
+    """The replicates of one function and size."""
+
+    function: str
+    d: Count
+    n: Count
+    settings: Settings
+
+
+class Policy(Stored, frozen=True):
+    """What a test asked of the gate."""
+
+    gated: bool = True
+    metrics: tuple[str, ...] = ()  # empty: the gate's defaults
+    directions: tuple[tuple[str, Direction], ...] = ()  # of the user's own metrics
+    tolerance: Tolerance | None = None
+
+
+class Fingerprint(Stored, frozen=True):
+    """Fixed weighted sums by which a case's data are recognised on another machine."""
+
+    inputs: Finite
+    outputs: Finite
+    magnitude: Finite  # the outputs' mean absolute value
+    sd: Finite  # of the test outputs, on the scale of the scores
+
+    def matches(self, other: "Fingerprint") -> bool:
+        return (
+            abs(self.inputs - other.inputs) <= 1e-9
+            and abs(self.outputs - other.outputs) <= 1e-9 * self.magnitude
+        )
+
+
+Key = tuple[str, Cell, int]
+COLUMNS = ("method", "function", "d", "n", "replicate", "status", "size")
+COLUMNS_AFTER_SCORES = ("rival", "warnings", "error", "test")
+RESERVED_NAMES = (*COLUMNS, *Settings.__struct_fields__, *COLUMNS_AFTER_SCORES)
+
+
+class Record(Stored, frozen=True):
+    method: str
+    cell: Cell
+    replicate: int
+    size: str  # as the user spelled it: "10d" or "40"
+    status: Status = "ok"
+    scores: dict[str, float] = {}
+    data: Fingerprint | None = None
+    policy: Policy = Policy()
+    rival: bool = False
+    design_sum: float | None = None  # design studies: tells one design from another
+    warnings: dict[str, int] = {}
+    error: str = ""
+    test: str = ""
+
+    def __post_init__(self) -> None:
+        if any(isinstance(value, float) and math.isnan(value) for value in self.scores.values()):
+            raise ValueError("a score is NaN")
+
+    @property
+    def key(self) -> Key:
+        return self.method, self.cell, self.replicate
+
+    @property
+    def case_name(self) -> str:
+        return f"{self.cell.function}-{self.size}-r{self.replicate}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} on {self.case_name}"
+
+    def for_json(self) -> "Record":
+        """A copy with infinite scores spelled as text, since JSON has no number for them."""
+        if all(map(math.isfinite, self.scores.values())):
+            return self
+        spelled = {name: v if math.isfinite(v) else str(v) for name, v in self.scores.items()}
+        return structs.replace(self, scores=spelled)

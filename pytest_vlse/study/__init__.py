@@ -1,0 +1,1 @@
+"""A grid becomes cases, a case becomes data, and predictions become a record."""

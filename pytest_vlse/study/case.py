@@ -1,0 +1,212 @@
+"""The object behind the `vlse_case` fixture."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.designs import criteria
+from pytest_vlse.errors import InputError
+from pytest_vlse.results.metrics import METRICS
+from pytest_vlse.results.record import RESERVED_NAMES
+from pytest_vlse.study import generators, isolation, models
+from pytest_vlse.study.data import Data, Source, weighted_sum
+from pytest_vlse.study.grid import CaseSpec
+from pytest_vlse.study.predictions import Predictions, check_predictions
+from pytest_vlse.study.scores import Scores, score
+from pytest_vlse.study.tally import Entry, Tally, check_name
+
+
+class Case:
+    """One function, size and replicate.
+
+    Attributes
+    ----------
+    function : Function or Dataset
+    n, d : int
+        The numbers of training runs and of inputs.
+    replicate : int
+        Counted from 0.
+    seed : int
+        Below 2**31, for the method's own use.
+    level : float
+        The coverage that intervals should have.
+    """
+
+    def __init__(self, spec: CaseSpec, root_seed: int, tally: Tally) -> None:
+        self._study = spec.of.study
+        self._settings = spec.of.cell.settings
+        self._source = Source(spec, root_seed)
+        self._tally = tally
+        self._id = spec.id
+        self.function = spec.of.function
+        self.n = spec.of.cell.n
+        self.d = spec.of.cell.d
+        self.replicate = spec.replicate
+        self.seed = self._source.seed("method") % 2**31
+        self.level = self._settings.level
+
+    def __repr__(self) -> str:
+        return f"<Case {self._id}>"
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """A generator for the method's own use."""
+        return self._source.rng("method")
+
+    @property
+    def x_train(self) -> Array:
+        """A fresh (n, d) array of training inputs, on the unit cube."""
+        return self._shared("x_train").x_train.copy()
+
+    @property
+    def y_train(self) -> Array:
+        """A fresh (n,) array of training outputs, in the function's units."""
+        return self._shared("y_train").y_train.copy()
+
+    @property
+    def x_test(self) -> Array:
+        """A fresh (m, d) array of test inputs, on the unit cube."""
+        return self._test_set()[0].copy()
+
+    @property
+    def y_test(self) -> Array:
+        """A fresh (m,) array of the true test outputs, for computing metrics of your own."""
+        return self._test_set()[1].copy()
+
+    def record(
+        self,
+        mean: ArrayLike | None = None,
+        *,
+        sd: ArrayLike | None = None,
+        var: ArrayLike | None = None,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+        draws: ArrayLike | None = None,
+        name: str | None = None,
+        metrics: Mapping[str, float] | None = None,
+    ) -> Scores:
+        """Score predictions at `x_test`, given in the function's units.
+
+        Parameters
+        ----------
+        mean : shape (m,)
+            May be left out with `draws`, or to record only `metrics`.
+        sd, var : shape (m,)
+            The spread of a normal predictive distribution.
+        lower, upper : shape (m,)
+            The bounds of an interval with coverage `level`.
+        draws : shape (draws, m)
+            Samples of the predictive distribution.
+        name
+            The method's name; by default the test's.
+        metrics
+            Numbers of your own, kept beside the scores.
+        """
+        __tracebackhide__ = True
+        given = dict(mean=mean, sd=sd, var=var, lower=lower, upper=upper, draws=draws)  # noqa: C408
+        with self._tally.attempt(name) as entry:
+            data = self._shared("record")
+            entry.scores = _own_metrics(metrics)
+            only_metrics = entry.scores and all(values is None for values in given.values())
+            sd_of_outputs = data.standardization[1]
+            m = len(data.y_test)
+            checked = None if only_metrics else check_predictions(given, m, sd_of_outputs)
+            return self._score(entry, data, checked)
+
+    def evaluate(self, model: object, *, name: str | None = None) -> Scores:
+        """Fit a fresh copy of `model` on standardized outputs, predict, and record.
+
+        `model` is anything with `fit` and `predict`, a function of no arguments that builds
+        one, or the name of a built-in emulator.
+        """
+        __tracebackhide__ = True
+        with self._tally.attempt(name) as entry:
+            return self._fit(entry, model, self._shared("evaluate"))
+
+    def evaluate_design(self, design: object, *, name: str | None = None) -> Scores:
+        """Run the function at `design`, fit the study's emulator, and record.
+
+        `design` is a callable of (n, d, rng), an (n, d) array in the unit cube, or the name of
+        a built-in design.
+        """
+        __tracebackhide__ = True
+        with self._tally.attempt(name) as entry:
+            if self._settings.compare != "designs":
+                raise InputError('evaluate_design needs compare="designs" in the marker.')
+            prepared = generators.prepare(design, self.replicate)
+            with self._isolated(entry.warnings):
+                start = time.perf_counter()
+                x = self._source.points_of(prepared)
+                seconds = time.perf_counter() - start
+            entry.scores = criteria.measure(x) | {"design_seconds": seconds}
+            entry.design_sum = weighted_sum(x[np.lexsort(x.T)].ravel())
+            return self._fit(entry, self._study.emulator, self._source.at(x))
+
+    def _shared(self, wanted: str) -> Data:
+        if self._settings.compare == "designs":
+            raise InputError(
+                f"A design study has no {wanted}: the training runs come from your design. "
+                'Call evaluate_design, or use compare="emulators".'
+            )
+        return self._source.shared
+
+    def _test_set(self) -> tuple[Array, Array]:
+        if self._settings.compare == "designs":
+            return self._source.whole_test_set
+        return self._source.shared[2:]
+
+    @contextmanager
+    def _isolated(self, warnings: Counter[str]) -> Iterator[None]:
+        isolation.seed_global_generators(self.seed)
+        with isolation.one_thread(), isolation.counting_warnings(warnings, despite_filters=True):
+            yield
+
+    def _fit(self, entry: Entry, model: object, data: Data) -> Scores:
+        __tracebackhide__ = True
+        centre, sd = data.standardization
+        with self._isolated(entry.warnings):
+            fresh = models.prepare(model, self.seed)
+        with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
+            x, y = data.x_train.copy(), (data.y_train - centre) / sd
+            fit = models.fit_and_predict(fresh, x, y, data.x_test.copy(), self.level)
+        entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
+        standardized = check_predictions(fit.predicted, len(data.y_test), 1.0)
+        return self._score(entry, data, standardized.transformed(centre, sd))
+
+    def _score(self, entry: Entry, data: Data, predictions: Predictions | None) -> Scores:
+        centre, sd = data.standardization
+        origin, unit = (centre, sd) if self._settings.scale == "standardized" else (0.0, 1.0)
+        entry.data = self._source.fingerprint(data, unit)
+        if predictions is not None:
+            scaled = predictions.transformed(-origin / unit, 1 / unit)
+            y = -origin / unit + (1 / unit) * data.y_test  # rounds exactly as the predictions do
+            entry.scores = score(scaled, y, centre - origin, self.level) | entry.scores
+        built_in: dict[str, Any] = {k: v for k, v in entry.scores.items() if k in METRICS}
+        own = {name: value for name, value in entry.scores.items() if name not in METRICS}
+        return Scores(**built_in, metrics=own)
+
+
+def _own_metrics(metrics: object) -> dict[str, float]:
+    if metrics is None:
+        return {}
+    if not isinstance(metrics, Mapping):
+        raise InputError(f'metrics takes a dictionary such as {{"loss": 0.3}}; got {metrics!r}.')
+    checked = {}
+    for name, given in metrics.items():
+        # A test that fits by hand may report its own times.
+        if name in RESERVED_NAMES or name in METRICS.keys() - {"fit_seconds", "predict_seconds"}:
+            raise InputError(f"{name!r} is a built-in column. Give your metric another name.")
+        value = given.item() if getattr(given, "shape", None) == () else given
+        if not isinstance(value, Real) or math.isnan(value):
+            raise InputError(f"The metric {name!r} must be one number, not NaN; got {given!r}.")
+        checked[check_name(name, "A metric's name")] = float(value)
+    return checked

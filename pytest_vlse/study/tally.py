@@ -1,0 +1,94 @@
+"""What one test has recorded so far. It holds no arrays, so it may outlive its case."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from pytest_vlse.errors import InputError
+from pytest_vlse.results.record import Fingerprint, Status
+from pytest_vlse.results.run import Outcome, Task
+
+
+@dataclass
+class Entry:
+    """One attempt to record a method."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    warnings: Counter[str] = field(default_factory=Counter)
+    data: Fingerprint | None = None
+    design_sum: float | None = None
+    error: str = ""
+
+
+def check_name(name: object, what: str) -> str:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable() or len(name) > 200:
+        raise InputError(f"{what} must be one line of 1 to 200 characters; got {name!r}.")
+    return str(name)
+
+
+def describe(error: BaseException) -> str:
+    text = f"{type(error).__name__}: {error}".encode(errors="backslashreplace").decode()
+    return " ".join(text[:2000].split())[:500].removesuffix(":")
+
+
+class Tally:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.entries: dict[str, Entry] = {}
+        self.warnings: Counter[str] = Counter()  # from the test's own code
+        self.status: Status = "ok"
+        self.error = ""
+
+    @contextmanager
+    def attempt(self, name: str | None) -> Iterator[Entry]:
+        """Keep the entry that the block fills in, or the reason that it failed."""
+        __tracebackhide__ = True
+        method = self.task.method if name is None else check_name(name, "name")
+        if method in self.entries and not self.entries[method].error:
+            raise InputError(
+                f"{self.task.test} recorded {method!r} twice for one case. "
+                "Give each method its own name=."
+            )
+        entry = self.entries[method] = Entry()
+        try:
+            yield entry
+        except BaseException as error:  # pytest's skips and timeouts are not Exceptions.
+            entry.error = describe(error)
+            raise
+
+    def check_complete(self) -> None:
+        """After a test body that raised nothing."""
+        if not self.entries:
+            raise InputError(
+                "This benchmark recorded nothing. "
+                "Call vlse_case.evaluate, vlse_case.record or vlse_case.evaluate_design."
+            )
+        for method, entry in self.entries.items():
+            if entry.error:
+                raise InputError(f"{method!r} failed, and the test caught it: {entry.error}")
+
+    def end_badly(self, status: Status, error: str) -> None:
+        if self.status == "ok" or (self.status, status) == ("skipped", "failed"):
+            self.status, self.error = status, error
+
+    def outcome(self) -> Outcome:
+        # When one method's fit ended the test, the methods recorded before it keep their scores.
+        has_culprit = any(entry.error for entry in self.entries.values())
+        records = []
+        unclaimed = self.warnings
+        for method, entry in self.entries.items():
+            spared = has_culprit and not entry.error
+            records.append(
+                self.task.record(
+                    method,
+                    status="ok" if spared else self.status,
+                    error="" if spared else entry.error or self.error,
+                    scores={} if entry.error else entry.scores,
+                    data=entry.data,
+                    design_sum=entry.design_sum,
+                    warnings=dict(entry.warnings + unclaimed),
+                )
+            )
+            unclaimed = Counter()
+        return Outcome(self.task.id, self.status, tuple(records), self.error)
