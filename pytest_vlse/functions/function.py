@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array, as_floats, as_vector
 from pytest_vlse.errors import InputError
 
+MOST_INPUTS = 1000
+
 
 class Function:
     """A test function or a simulator of your own.
@@ -17,13 +19,20 @@ class Function:
     name
         What reports and baselines call it.
     formula
-        Maps native inputs of shape (m, d) to outputs of shape (m,).
+        Maps native inputs of shape (m, d) to finite outputs of shape (m,). It gets a copy of the
+        inputs, which it may overwrite.
     lower, upper
-        The box, one bound for each input.
+        The box, one bound for each of at most 1,000 inputs.
     traits
         Words such as "additive", by which summaries are stratified.
     source
         A citation.
+
+    Examples
+    --------
+    >>> f = Function("ridge", lambda x: x[:, 0] * x[:, 1], [0, 0], [2, 10])
+    >>> f(f.from_unit([[0.5, 0.5]]))
+    array([5.])
     """
 
     def __init__(
@@ -36,24 +45,120 @@ class Function:
         traits: Iterable[str] = (),
         source: str = "",
     ) -> None:
+        if not _is_text(name):
+            raise InputError(
+                "A Function's name must be one line of text with no space at either end; "
+                f"got {name!r}. Write Function(name, formula, lower, upper)."
+            )
+        if not callable(formula):
+            raise InputError(
+                f"The formula of {name} must be a callable from (m, d) inputs to (m,) outputs; "
+                f"got {type(formula).__name__}. For stored runs, use vlse.Dataset."
+            )
+        if not isinstance(source, str):
+            raise InputError(f"The source of {name} must be text; got {source!r}.")
         self.name = name
         self.formula = formula
-        self.lower = np.atleast_1d(as_floats(lower, f"The lower bound of {name}"))
-        self.upper = np.atleast_1d(as_floats(upper, f"The upper bound of {name}"))
-        if self.lower.shape != self.upper.shape or (self.lower >= self.upper).any():
-            raise InputError(f"{name} needs lower < upper for each input; got {lower}, {upper}.")
-        self.d = len(self.lower)
-        self.traits = frozenset(traits)
+        self.lower, self.upper = _box(name, lower, upper)
+        self.d = self.default_d = len(self.lower)
+        self.traits = _traits(name, traits)
         self.source = source
         # With d, the label identifies the function in records: the name and changed parameters.
         self.label = name
-        self.default_d = self.d
 
     def __call__(self, x: ArrayLike) -> Array:
-        """Evaluate native inputs of shape (m, d)."""
-        points = np.atleast_2d(as_floats(x, "x"))
-        return as_vector(self.formula(points), f"The output of {self.name}", len(points))
+        """Evaluate native inputs of shape (m, d), or one point of shape (d,), giving (m,)."""
+        points = self._points(x, "x").reshape(-1, self.d)
+        if len(points) == self.d > 1:
+            # On a square batch, a formula that mixes up rows and columns gives the right shape.
+            return np.concatenate([self._evaluate(points[:-1]), self._evaluate(points[-1:])])
+        return self._evaluate(points) if len(points) else np.empty(0)
 
     def from_unit(self, u: ArrayLike) -> Array:
-        """Map points of the unit cube to native inputs."""
-        return self.lower + as_floats(u, "u") * (self.upper - self.lower)
+        """Map points of the unit cube to native inputs of the same shape."""
+        unit = self._points(u, "u")
+        if ((unit < 0) | (unit > 1)).any():
+            raise InputError(
+                f"from_unit takes points of the unit cube; got values from {unit.min():g} to "
+                f"{unit.max():g}. Native inputs go to {self.label} as they are."
+            )
+        native = self._stretch(unit.reshape(-1, self.d))
+        return np.clip(native, self.lower, self.upper).reshape(unit.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Function) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash((self.label, self.d))
+
+    def __repr__(self) -> str:
+        return f"<Function {self.label}, d={self.d}>"
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.label, self.lower.tolist(), self.upper.tolist(), self.formula
+
+    def _stretch(self, unit: Array) -> Array:
+        return self.lower + unit * (self.upper - self.lower)
+
+    def _points(self, given: ArrayLike, symbol: str) -> Array:
+        points = as_floats(given, f"The input {symbol} of {self.label}")
+        if points.ndim > 2 or not (points.shape[-1:] == (self.d,) or points.ndim < 2 > self.d):
+            raise InputError(
+                f"{self.label} has d = {self.d}, so {symbol} must have shape (m, {self.d}), "
+                f"a row for each point; got shape {points.shape}."
+            )
+        return points
+
+    def _evaluate(self, points: Array) -> Array:
+        given = self.formula(points.copy())
+        what = f"The output of {self.label}"
+        try:
+            return as_vector([given] if np.isscalar(given) else given, what, len(points))
+        except InputError as error:
+            raise InputError(f"{error} {_advice(given, points)}") from None
+
+
+def _advice(output: object, points: Array) -> str:
+    """What to do about an output that was refused."""
+    try:
+        failed = ~np.isfinite(np.array(output, dtype=complex).reshape(len(points)))
+    except (TypeError, ValueError):
+        return (
+            f"The formula gets all points at once, here with shape {points.shape}. If it takes "
+            "one point, wrap it: lambda x: [formula(point) for point in x]."
+        )
+    if output is not None and failed.any():
+        return f"It failed at x = {points[failed][0].tolist()}. Check the formula and its box."
+    return "The formula must return a real number for each point."
+
+
+def _is_text(given: object) -> bool:
+    return isinstance(given, str) and given.isprintable() and given == given.strip() != ""
+
+
+def _box(name: str, lower: ArrayLike, upper: ArrayLike) -> tuple[Array, Array]:
+    low = np.atleast_1d(as_floats(lower, f"The lower bound of {name}"))
+    high = np.atleast_1d(as_floats(upper, f"The upper bound of {name}"))
+    if low.ndim > 1 or low.shape != high.shape:
+        raise InputError(
+            f"{name} needs lower and upper as flat lists with one bound for each input; "
+            f"got shapes {low.shape} and {high.shape}."
+        )
+    if not 1 <= len(low) <= MOST_INPUTS:
+        raise InputError(f"{name} must have from 1 to {MOST_INPUTS:,} inputs; got {len(low):,}.")
+    with np.errstate(over="ignore"):
+        unfit = np.flatnonzero((low >= high) | np.isinf(high - low))
+    if unfit.size:
+        raise InputError(
+            f"{name} needs lower < upper, a finite distance apart; input {unfit[0] + 1} has "
+            f"{low[unfit[0]]:g} and {high[unfit[0]]:g}. Put a fixed input inside the formula."
+        )
+    low.flags.writeable = high.flags.writeable = False
+    return low, high
+
+
+def _traits(name: str, given: object) -> frozenset[str]:
+    words = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(map(_is_text, words)):
+        raise InputError(f'The traits of {name} must be words, as in ["additive"]; got {given!r}.')
+    return frozenset(words)

@@ -1,0 +1,60 @@
+"""Named lists of functions."""
+
+from typing import NamedTuple
+
+from pytest_vlse.functions.formulas import ENTRIES
+from pytest_vlse.functions.registry import SECTIONS
+
+
+class Suite(NamedTuple):
+    purpose: str
+    members: dict[str, int | None]  # each name with its d, or None for the default
+
+
+def _members(names: str, **dimensions: int) -> dict[str, int | None]:
+    return {name: dimensions.get(name) for name in names.split()}
+
+
+def _section(section: str) -> Suite:
+    names = [name for name in sorted(ENTRIES) if section in ENTRIES[name].sections]
+    return Suite(f"the VLSE's {section.replace('_', '-')} section", dict.fromkeys(names))
+
+
+SUITES = {
+    "quick": Suite(
+        "a varied ten with 1 to 8 inputs; the default",
+        _members(
+            "forrester higdon_gramacy_lee branin franke currin_exponential g_function friedman "
+            "otl_circuit piston borehole"
+        ),
+    ),
+    # The dimensions are those that fit the thesis's result tables, not those of its table C.1.
+    "maciel_emulators": Suite(
+        "the emulator study of Maciel (2020)",
+        _members(
+            "bohachevsky_1 borehole branin bratley cheng_sandu corner_peak currin_exponential "
+            "currin_sinusoidal forrester franke g_function gp_realization higdon_gramacy_lee "
+            "morokoff_caflisch_1 oakley_ohagan_2d otl_circuit piston product_peak "
+            "santner_damped_cosine schwefel",
+            g_function=3,
+            morokoff_caflisch_1=4,
+            product_peak=3,
+            schwefel=3,
+        ),
+    ),
+    "maciel_designs": Suite(
+        "the design study of Maciel (2020)",
+        _members(
+            "bohachevsky_1 borehole branin bratley cheng_sandu corner_peak currin_exponential "
+            "franke friedman g_function gp_realization lim_nonpolynomial moon_low "
+            "morokoff_caflisch_1 oakley_ohagan_2d otl_circuit piston product_peak schwefel trid",
+            bratley=5,
+        ),
+    ),
+    "chen": Suite(
+        "the codes of Chen, Loeppky, Sacks & Welch (2016)",
+        _members("borehole_chen g_protein ptw friedman chen_2d"),
+    ),
+    **{section: _section(section) for section in SECTIONS.values()},
+    "all": Suite("every function, at its default d", dict.fromkeys(sorted(ENTRIES))),
+}
