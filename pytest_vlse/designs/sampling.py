@@ -2,32 +2,49 @@
 
 import warnings
 
+import numpy as np
+
 from pytest_vlse.arrays import Array
-from pytest_vlse.streams import Seed, generator, permutations, uniforms
+from pytest_vlse.designs.arguments import checked
+from pytest_vlse.designs.warming import warms_up
+from pytest_vlse.streams import Seed, permutations, uniforms
+
+MOST_SOBOL_INPUTS = 21201  # as far as SciPy's direction numbers go
+MOST_HALTON_INPUTS = 1000  # scrambling keeps permutations of each of the first d primes
 
 
 def uniform(n: int, d: int, rng: Seed = None) -> Array:
     """Independent uniform points, shape (n, d); the same under every NumPy version."""
-    return uniforms(generator(rng), n, d)
+    n, d, rng = checked("uniform", n, d, rng)
+    return uniforms(rng, n, d)
 
 
 def lhd(n: int, d: int, rng: Seed = None) -> Array:
     """A random Latin hypercube, shape (n, d); the same under every NumPy version."""
-    rng = generator(rng)
+    n, d, rng = checked("lhd", n, d, rng)
     return (permutations(rng, n, d) + uniforms(rng, n, d)) / n
 
 
+@warms_up
 def sobol(n: int, d: int, rng: Seed = None) -> Array:
     """The first n points of a scrambled Sobol' sequence, shape (n, d)."""
+    n, d, rng = checked("sobol", n, d, rng, most_d=MOST_SOBOL_INPUTS)
     from scipy.stats import qmc
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")
-        return qmc.Sobol(d, seed=generator(rng)).random(n)
+        return qmc.Sobol(d, seed=_scrambling_seed(rng)).random(n)
 
 
+@warms_up
 def halton(n: int, d: int, rng: Seed = None) -> Array:
     """The first n points of a scrambled Halton sequence, shape (n, d)."""
+    n, d, rng = checked("halton", n, d, rng, most_d=MOST_HALTON_INPUTS)
     from scipy.stats import qmc
 
-    return qmc.Halton(d, seed=generator(rng)).random(n)
+    return qmc.Halton(d, seed=_scrambling_seed(rng)).random(n)
+
+
+def _scrambling_seed(rng: np.random.Generator) -> int:
+    """Given a generator, SciPy would spawn from its first seed and ignore its present state."""
+    return int(uniforms(rng, 1)[0] * 2.0**52)
