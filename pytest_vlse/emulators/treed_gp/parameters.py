@@ -1,0 +1,141 @@
+"""The priors of the leaves' parameters, and the updates that leave the tree as it is.
+
+The priors are tgp's, for inputs in the unit cube and outputs with a range of 1.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.treed_gp.leaf import Runs, Workspace, condition, gather
+from pytest_vlse.emulators.treed_gp.panels import inner
+from pytest_vlse.emulators.treed_gp.tree import LEAF, Nodes, Tree, copy_node
+
+LEAST_NUGGET = 1e-10
+# Each variance is inverse gamma (a0 / 2, g0 / 2). Above these floors a0 and g0 are exponential.
+_LEAST_A0, _A0_RATE = 2.0, 0.2
+_LEAST_G0, _G0_RATE = 1e-10, 10.0
+
+SHARED = np.dtype(
+    [
+        ("a0", np.float64),
+        ("g0", np.float64),
+        ("fitness", np.float64),  # `log_posterior` of a kept state
+        ("labels", np.intp),  # how many have been given out
+        ("samples_nugget", np.bool_),
+        ("ignores_data", np.bool_),  # switches the likelihood off, to test the sampler
+    ],
+    align=True,
+)
+
+
+class Chain(NamedTuple):
+    runs: Runs
+    work: Workspace
+    tree: Tree
+    proposal: Tree
+    shared: Nodes  # one SHARED record
+
+
+@inner
+def accepts(log_ratio: float, rng: Generator) -> bool:
+    return math.log(rng.random()) < log_ratio
+
+
+@inner
+def draw_leaf(tree: Tree, leaf: int, shared: Any, rng: Generator) -> None:
+    """Draw a leaf's ranges and nugget from their priors."""
+    for k in range(tree.ranges.shape[1]):
+        shape, rate = (1.0, 20.0) if rng.random() < 0.5 else (10.0, 10.0)
+        tree.ranges[leaf, k] = rng.standard_gamma(shape) / rate
+    if shared["samples_nugget"]:
+        tree.nodes[leaf]["nugget"] = LEAST_NUGGET + rng.standard_gamma(1.0)
+
+
+@inner
+def _range_density(r: float) -> float:
+    """Twice the prior density, which is an equal mixture of gamma (1, 20) and gamma (10, 10)."""
+    fall = math.exp(-10 * r)
+    return fall * (20 * fall + 1e10 / 362_880 * r**9)
+
+
+@inner
+def _stride(rng: Generator) -> float:
+    """The factor of the walk of a positive parameter. Its Hastings ratio is the reciprocal."""
+    return 3 / 4 + (4 / 3 - 3 / 4) * rng.random()
+
+
+@inner
+def log_likelihood(node: Any, shared: Any) -> float:
+    """A leaf's marginal likelihood, less the terms whose sum is the same for every tree."""
+    a0, g0 = shared["a0"], shared["g0"]
+    shape = (a0 + node["freedom"]) / 2
+    prior: float = a0 / 2 * math.log(g0 / 2) - math.lgamma(a0 / 2)
+    posterior: float = shape * math.log((g0 + node["misfit"]) / 2) - math.lgamma(shape)
+    return float(node["log_volume"]) + prior - posterior
+
+
+@inner
+def fit_leaf(chain: Chain, leaf_of: Any, leaf: int, node: Any, ranges: Array) -> None:
+    """Write into `node` what the likelihood needs, and a new label."""
+    shared, work = chain.shared[0], chain.work
+    node["label"] = shared["labels"]
+    shared["labels"] += 1
+    if not shared["ignores_data"]:
+        count, terms = gather(chain.runs, leaf_of, leaf, work), len(work.gram) - 1
+        node["log_volume"] = condition(chain.runs, count, ranges, node["nugget"], work)
+        node["misfit"], node["freedom"] = work.gram[terms, terms], count - terms
+
+
+@inner
+def update_leaf(chain: Chain, leaf: int, rng: Generator) -> None:
+    """Walk the ranges, then the nugget, and draw the variance."""
+    tree, proposal, shared = chain.tree, chain.proposal, chain.shared[0]
+    node, trial, ranges = tree.nodes[leaf], proposal.nodes[leaf], proposal.ranges[leaf]
+    walks_ranges = len(ranges) == 1 or rng.random() < 2 / 3
+    walks_nugget = shared["samples_nugget"] and rng.random() < 1 / 2
+    for step in range(0 if walks_ranges else 1, 2 if walks_nugget else 1):
+        copy_node(tree, leaf, proposal, leaf)
+        if step == 0:
+            ratio = 1.0
+            for k in range(len(ranges)):
+                stride = _stride(rng)
+                ratio *= _range_density(ranges[k] * stride) / _range_density(ranges[k]) / stride
+                ranges[k] *= stride
+        else:
+            stride = _stride(rng)
+            trial["nugget"] = LEAST_NUGGET + (node["nugget"] - LEAST_NUGGET) * stride
+            ratio = math.exp(node["nugget"] - trial["nugget"]) / stride
+        fit_leaf(chain, tree.leaf_of, leaf, trial, ranges)
+        gain = log_likelihood(trial, shared) - log_likelihood(node, shared)
+        if accepts(gain + math.log(ratio), rng):
+            copy_node(proposal, leaf, tree, leaf)
+    gamma = rng.standard_gamma((shared["a0"] + node["freedom"]) / 2)
+    node["variance"] = (shared["g0"] + node["misfit"]) / 2 / gamma
+
+
+@inner
+def update_shared(nodes: Nodes, shared: Any, rng: Generator) -> None:
+    """Walk a0, then g0, given the leaves' variances."""
+    leaves, log_variances, precisions = 0, 0.0, 0.0
+    for i in range(nodes[0]["end"]):
+        if nodes[i]["axis"] == LEAF:
+            leaves += 1
+            log_variances += math.log(nodes[i]["variance"])
+            precisions += 1 / nodes[i]["variance"]
+
+    a0, g0, stride = shared["a0"], shared["g0"], _stride(rng)
+    new = _LEAST_A0 + (a0 - _LEAST_A0) * stride
+    gain = (new - a0) * ((leaves * math.log(g0 / 2) - log_variances) / 2 - _A0_RATE)
+    gain -= leaves * (math.lgamma(new / 2) - math.lgamma(a0 / 2))
+    if accepts(gain - math.log(stride), rng):
+        shared["a0"] = a0 = new
+
+    stride = _stride(rng)
+    new = _LEAST_G0 + (g0 - _LEAST_G0) * stride
+    gain = leaves * a0 / 2 * math.log(new / g0) - (new - g0) * (precisions / 2 + _G0_RATE)
+    if accepts(gain - math.log(stride), rng):
+        shared["g0"] = new
