@@ -4,5 +4,6 @@ from pytest_vlse.functions.dataset import Dataset
 from pytest_vlse.functions.function import Function
 from pytest_vlse.functions.library import LibraryFunction
 from pytest_vlse.functions.names import get, lookup, suite
+from pytest_vlse.functions.selection import select
 
-__all__ = ["Dataset", "Function", "LibraryFunction", "get", "lookup", "suite"]
+__all__ = ["Dataset", "Function", "LibraryFunction", "get", "lookup", "select", "suite"]

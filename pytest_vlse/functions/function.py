@@ -102,7 +102,8 @@ class Function:
 
     def _points(self, given: ArrayLike, symbol: str) -> Array:
         points = as_floats(given, f"The input {symbol} of {self.label}")
-        if points.ndim > 2 or not (points.shape[-1:] == (self.d,) or points.ndim < 2 > self.d):
+        flat_curve = self.d == 1 and points.ndim < 2
+        if not flat_curve and (points.ndim > 2 or points.shape[-1:] != (self.d,)):
             raise InputError(
                 f"{self.label} has d = {self.d}, so {symbol} must have shape (m, {self.d}), "
                 f"a row for each point; got shape {points.shape}."
@@ -110,10 +111,15 @@ class Function:
         return points
 
     def _evaluate(self, points: Array) -> Array:
-        given = self.formula(points.copy())
+        given: object = self.formula(points.copy())
+        if given is None:
+            raise InputError(f"The formula of {self.label} returned None. Return its outputs.")
         what = f"The output of {self.label}"
         try:
-            return as_vector([given] if np.isscalar(given) else given, what, len(points))
+            output = as_floats(given, what)
+            return as_vector(
+                np.atleast_1d(output) if len(points) == 1 else output, what, len(points)
+            )
         except InputError as error:
             raise InputError(f"{error} {_advice(given, points)}") from None
 
@@ -127,7 +133,7 @@ def _advice(output: object, points: Array) -> str:
             f"The formula gets all points at once, here with shape {points.shape}. If it takes "
             "one point, wrap it: lambda x: [formula(point) for point in x]."
         )
-    if output is not None and failed.any():
+    if failed.any():
         return f"It failed at x = {points[failed][0].tolist()}. Check the formula and its box."
     return "The formula must return a real number for each point."
 

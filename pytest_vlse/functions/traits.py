@@ -29,3 +29,11 @@ def complete(declared: str, d: int, inert: int, categorical: bool) -> set[str]:
         "constant": inert == d,
     }
     return words | {word for word, holds in follows.items() if holds}
+
+
+def brief(traits: frozenset[str]) -> list[str]:
+    """The traits in a fixed order, less those that the others imply."""
+    implied = {"nonseparable", "continuous"}
+    if "discontinuous" in traits:
+        implied.add("nondifferentiable")
+    return [word for word in TRAITS if word in traits - implied]

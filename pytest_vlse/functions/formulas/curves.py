@@ -17,7 +17,7 @@ def currin_sinusoidal(x: Array) -> Array:
 
 @register(CURRIN_1988, "E", d=1, traits="differentiable")
 def currin_survival(x: Array) -> Array:
-    return 1 - exp(-1 / (2 * abs(x[:, 0])))
+    return 1 - exp(-1 / (2 * x[:, 0]))
 
 
 @register(FORRESTER_2008, "EMO", d=1, traits="differentiable multimodal")

@@ -22,9 +22,8 @@ def _check(correlation: str, power: Array, **_: object) -> None:
 
 
 def _traits(theta: Array, power: Array, **_: object) -> str:
-    if not theta.any():
-        return "additive differentiable"
-    return "continuous" if (power[theta > 0] < 2).any() else "differentiable"
+    smoothness = "continuous" if (power[theta > 0] < 2).any() else "differentiable"
+    return smoothness if np.count_nonzero(theta) > 1 else f"additive {smoothness}"
 
 
 @register(

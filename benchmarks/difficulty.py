@@ -1,0 +1,267 @@
+"""Measure how hard each library function is, and rewrite the catalogue page.
+
+python benchmarks/difficulty.py               # pytest_vlse/functions/difficulty.csv and the page
+python benchmarks/difficulty.py --page-only   # docs/functions.md, from the stored figures
+"""
+
+import argparse
+import inspect
+import sys
+import tempfile
+import textwrap
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pytest_vlse as vlse
+from pytest_vlse.functions import difficulty
+from pytest_vlse.functions.formulas import ENTRIES
+from pytest_vlse.functions.parameters import Choice, PerInput
+from pytest_vlse.functions.suites import SUITES
+from pytest_vlse.functions.traits import TRAITS, brief
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT / "pytest_vlse/functions/difficulty.csv"
+PAGE = ROOT / "docs/functions.md"
+REPLICATES, LARGE_D, LARGE_REPLICATES = 15, 10, 3
+FUNCTIONS = list(dict.fromkeys(f for name in SUITES for f in vlse.functions.suite(name)))
+
+INTRODUCTION = """\
+<!-- Written by benchmarks/difficulty.py. Edit that, or a formula's docstring, and rerun it. -->
+
+# Functions
+
+The library has {count} functions: {of_vlse} from the Virtual Library of Simulation Experiments
+(VLSE; Surjanovic & Bingham, Simon Fraser University), and {others} from Maciel (2020) and Chen,
+Loeppky, Sacks & Welch (2016). The tests compare each VLSE function with values from the VLSE's own
+R code. Sections and citations are pointers, and were not checked against its web pages.
+
+## Choosing functions
+
+```python
+import pytest_vlse as vlse
+
+f = vlse.functions.get("corner_peak", d=5, a=3)  # by name, with d and parameters
+y = f(f.from_unit([[0.5] * 5]))  # f takes native inputs of shape (m, d)
+
+thesis = vlse.functions.suite("maciel_designs")
+rough = vlse.functions.select(max_d=4, traits="multimodal", without="additive", difficulty="hard")
+
+
+@vlse.benchmark(functions=["quick", "ishigami", f, *rough])
+def test_mine(vlse_case): ...
+```
+
+`select` filters a suite (by default `all`), and raises an error if nothing is left. `vlse list` has
+a flag for each of its keywords, and `--names` prints a list for `--vlse-functions`.
+
+| keyword | flag | keeps functions |
+|---|---|---|
+| `suite` | `--suite` | of this suite, at its own d |
+| `d`, `min_d`, `max_d` | `--d`, `--min-d`, `--max-d` | with these numbers of inputs |
+| `traits` | `--traits` | with all of these traits |
+| `without` | `--without` | with none of these traits |
+| `difficulty` | `--difficulty` | of one of these grades |
+| `min_difficulty` | `--min-difficulty` | at least this difficult |
+| `max_difficulty` | `--max-difficulty` | at most this difficult |
+
+A library function has `name`, `d`, `inputs`, `lower`, `upper`, `parameters`, `traits`, `inert`,
+`sections`, `source` and `difficulty`. Reports and baselines know it by its d and its `label`, which
+is its name and the parameters that differ from their defaults, as in `corner_peak(a=3)`.
+
+## Your own function
+
+```python
+def deflection(x):  # (m, d) native inputs -> (m,) outputs
+    load, length = x.T
+    return load * length**3 / 3e4
+
+
+beam = vlse.Function("beam", deflection, lower=[100, 1], upper=[500, 4], traits=["multiplicative"])
+```
+
+It may have up to 1,000 inputs, and any words as traits. The formula gets a copy of many points at
+once; wrap a formula for one point as `lambda x: [formula(point) for point in x]`. An output of the
+wrong shape, or one that is not finite, fails the case with a message that names the function. Where
+the test outputs are constant, `nse` is empty and methods are still ranked by `rmspe`.
+
+## Suites
+
+| name | functions | what |
+|---|--:|---|
+{suites}
+
+{members}
+
+## Traits
+
+Traits hold on the box, at the default d and parameters. Summaries are stratified by them.
+
+| trait | functions | meaning |
+|---|--:|---|
+{traits}
+
+## Difficulty
+
+A function's difficulty is the median `e_rmse` of the default `GP` on random Latin hypercubes of 10d
+runs, with the marker's other defaults: 0 is exact, and 1 is no better than the training mean. The
+median is over {replicates} replicates, or {large_replicates} above d = {large_d}.
+It is measured at the default parameters, for each d that a suite uses; elsewhere, and for a
+constant, `difficulty` is `None`.
+
+`python benchmarks/difficulty.py` measures it again and rewrites this page.
+
+{grades}
+
+## Adding to the library
+
+Write a vectorised formula in a file of `pytest_vlse/functions/formulas/` and decorate it with
+`register`, giving its citation, box and traits. Add values from an independent source to
+`tests/functions/data/`, and run the command above.
+"""
+
+
+@vlse.benchmark(
+    functions=[f for f in FUNCTIONS if f.d <= LARGE_D], sizes="10d", replicates=REPLICATES
+)
+def test_small(vlse_case):
+    vlse_case.evaluate(vlse.emulators.GP(random_state=vlse_case.seed), name="gp")
+
+
+@vlse.benchmark(
+    functions=[f for f in FUNCTIONS if f.d > LARGE_D], sizes="10d", replicates=LARGE_REPLICATES
+)
+def test_large(vlse_case):
+    vlse_case.evaluate(vlse.emulators.GP(random_state=vlse_case.seed), name="gp")
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        if code := pytest.main([__file__, "-q", f"--vlse-report={folder}"]):
+            sys.exit(code)
+        medians = vlse.load(folder).groupby(["function", "d"]).e_rmse.median().dropna()
+    medians.to_csv(DATA, float_format="%.2g", lineterminator="\n")
+    difficulty.measured.cache_clear()
+
+
+def page():
+    every = vlse.functions.suite("all")
+    of_vlse = sum(bool(f.sections) for f in every)
+    parts = [
+        INTRODUCTION.format(
+            count=len(every),
+            of_vlse=of_vlse,
+            others=len(every) - of_vlse,
+            suites="\n".join(
+                f"| `{n}` | {len(s.members)} | {s.purpose} |" for n, s in SUITES.items()
+            ),
+            members="\n".join(
+                map(members, ("quick", "maciel_emulators", "maciel_designs", "chen"))
+            ),
+            traits="\n".join(
+                f"| `{word}` | {sum(word in f.traits for f in every)} | {meaning} |"
+                for word, meaning in TRAITS.items()
+            ),
+            replicates=REPLICATES,
+            large_replicates=LARGE_REPLICATES,
+            large_d=LARGE_D,
+            grades=grades(),
+        ).rstrip()
+    ]
+    for family in sorted(
+        {inspect.getmodule(e.formula) for e in ENTRIES.values()}, key=inspect.getdoc
+    ):
+        title, _, remark = inspect.getdoc(family).partition("\n\n")
+        path = f"{family.__name__.replace('.', '/')}.py"
+        parts += [f"## {title.rstrip('.')}", f"{remark}\nFormulas: [{path}](../{path}).".lstrip()]
+        parts += [entry(f) for f in every if inspect.getmodule(ENTRIES[f.name].formula) is family]
+    return "\n\n".join(parts) + "\n"
+
+
+def members(suite):
+    names = (
+        f.name + ("" if f.d == f.default_d else f" (d = {f.d})")
+        for f in vlse.functions.suite(suite)
+    )
+    return bullet(f"`{suite}`: {', '.join(names)}")
+
+
+def grades():
+    scores = [f.difficulty for f in vlse.functions.suite("all")]
+    counts = Counter(difficulty.grade(score) for score in scores if score is not None)
+    lines, start = ["| grade | `e_rmse` | functions |", "|---|---|--:|"], 0
+    for word, limit in difficulty.GRADES.items():
+        span = f"{start} to below {limit}" if np.isfinite(limit) else f"{start} or more"
+        lines.append(f"| `{word}` | {span} | {counts[word]} |")
+        start = limit
+    return "\n".join(lines)
+
+
+def entry(f):
+    declared = ENTRIES[f.name]
+    facts = {
+        "Inputs": f"{dimension(declared.dimensions)}; {box(f, declared.categorical)}",
+        "Parameters": ", ".join(parameter(f, *item) for item in declared.parameters.items()),
+        "Traits": ", ".join(brief(f.traits)) + (f" ({', '.join(f.inert)})" if f.inert else ""),
+        "Difficulty": "; ".join(
+            f"{score:g} ({difficulty.grade(score)})" + ("" if d == f.d else f" at d = {d}")
+            for (label, d), score in sorted(
+                difficulty.measured().items(), key=lambda item: item[0][1] != f.d
+            )
+            if label == f.label
+        ),
+        "Sections": ", ".join(f.sections),
+        "Source": f.source,
+    }
+    lines = "\n".join(bullet(f"{key}: {text}") for key, text in facts.items() if text)
+    return "\n\n".join(filter(None, [f"### {f.name}", inspect.getdoc(declared.formula), lines]))
+
+
+def dimension(allowed):
+    if allowed.least == allowed.most:
+        return f"d = {allowed.default}"
+    steps = f" in steps of {allowed.step}" if allowed.step > 1 else ""
+    return f"d = {allowed.default}, or {allowed.least} to {allowed.most:,}{steps}"
+
+
+def box(f, categorical):
+    spans = [
+        f"levels {low:g} to {high:g}" if name == categorical else f"[{low:g}, {high:g}]"
+        for name, low, high in zip(f.inputs, f.lower, f.upper, strict=True)
+    ]
+    if len(set(spans)) == 1:
+        return f"{'each ' if f.d > 1 else ''}on {spans[0]}"
+    return ", ".join(f"{name} {span}" for name, span in zip(f.inputs, spans, strict=True))
+
+
+def parameter(f, name, declared):
+    text = f"`{name}={declared.spell(f.parameters[name])}`"
+    if isinstance(declared, Choice):
+        return f"{text} (or {', '.join(declared.words[1:])})"
+    return f"{text} (per input)" if isinstance(declared, PerInput) else text
+
+
+def bullet(text):
+    return textwrap.fill(
+        text,
+        100,
+        initial_indent="- ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--page-only", action="store_true", help="keep the stored figures")
+    if not parser.parse_args().page_only:
+        measure()
+    PAGE.write_text(page(), encoding="utf-8", newline="\n")
+    print(grades())
+
+
+if __name__ == "__main__":
+    main()
