@@ -91,8 +91,7 @@ def _functions(chosen: list[functions.LibraryFunction]) -> list[Block]:
         Heading(counted(len(chosen), "function")),
         Table(["name", "d", "difficulty", "traits"], rows, text_columns=4),
         "* also takes other d, as in vlse.functions.get(name, d=6).",
-        "Difficulty is the reference GP's median e_rmse at 10d runs: 0 is exact, and 1 is no "
-        "better than the mean.",
+        "Difficulty is the reference GP's median e_rmse at 10d runs: 0 is exact, 1 is the mean's.",
     ]
 
 

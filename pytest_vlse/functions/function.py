@@ -167,4 +167,4 @@ def _traits(name: str, given: object) -> frozenset[str]:
     words = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(map(_is_text, words)):
         raise InputError(f'The traits of {name} must be words, as in ["additive"]; got {given!r}.')
-    return frozenset(words)
+    return frozenset(map(str, words))

@@ -11,7 +11,7 @@ from pytest_vlse.functions.function import Function
 from pytest_vlse.functions.library import LibraryFunction
 from pytest_vlse.functions.suites import SUITES
 
-DATASETS = {"volcano": "32 stored runs of a pyroclastic flow model"}
+DATASETS = {"volcano": "32 stored runs of a volcano code, from Chen et al. (2016)"}
 
 
 def get(name: str, d: int | None = None, **parameters: object) -> LibraryFunction:

@@ -97,8 +97,10 @@ def register(
     check
         Gets the parameters by keyword, and refuses those that do not go together.
     """
-    count = len(box) if d is None else d
-    dimensions = count if isinstance(count, AnyD) else AnyD(count, count, count)
+    if isinstance(box, Mapping):
+        d = len(box)
+    assert d is not None, "give d, or name the inputs"
+    dimensions = d if isinstance(d, AnyD) else AnyD(d, d, d)
     declared = {
         name: given if isinstance(given, Parameter) else Numbers(given)
         for name, given in (parameters or {}).items()
@@ -107,7 +109,6 @@ def register(
 
     def add(formula: Formula) -> Formula:
         assert formula.__name__ not in ENTRIES, "two formulas share a name"
-        assert (d is None) == isinstance(box, Mapping), "give d, or name the inputs"
         ENTRIES[formula.__name__] = Entry(
             formula=formula,
             source=source,

@@ -1,5 +1,7 @@
 """Optimization: bowls and plates."""
 
+from functools import partial
+
 import numpy as np
 from numpy import cos, pi, sin
 
@@ -11,6 +13,14 @@ NEUMAIER = "Neumaier, in Hedar's collection"
 PICHENY = "Picheny, Wagner & Ginsbourger 2013"
 _BOHACHEVSKY = "Bohachevsky, Johnson & Stein 1986"
 _HEDAR = "Hedar's collection"
+_register_perm = partial(
+    register,
+    NEUMAIER,
+    "O",
+    d=AnyD(2, most=30),
+    box=lambda d: (-d, d),
+    traits="differentiable multimodal",
+)
 
 
 def positions(x: Array) -> Array:
@@ -60,28 +70,14 @@ def mccormick(x: Array) -> Array:
     return 1 + sin(x1 + x2) + (x1 - x2) ** 2 - 1.5 * x1 + 2.5 * x2
 
 
-@register(
-    NEUMAIER,
-    "O",
-    d=AnyD(2, most=30),
-    box=lambda d: (-d, d),
-    traits="differentiable multimodal",
-    parameters={"beta": 0.5},
-)
+@_register_perm(parameters={"beta": 0.5})
 def perm(x: Array, beta: float) -> Array:
     """The box is [-d, d]."""
     j = positions(x)
     return np.sum([(((x / j) ** i - 1) @ (j**i + beta)) ** 2 for i in j], axis=0)
 
 
-@register(
-    NEUMAIER,
-    "O",
-    d=AnyD(2, most=30),
-    box=lambda d: (-d, d),
-    traits="differentiable multimodal",
-    parameters={"beta": 10},
-)
+@_register_perm(parameters={"beta": 10})
 def perm_0(x: Array, beta: float) -> Array:
     """The box is [-d, d]."""
     j = positions(x)

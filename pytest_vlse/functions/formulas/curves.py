@@ -1,4 +1,4 @@
-"""Curves: functions of one input."""
+"""Emulation: curves of one input."""
 
 import numpy as np
 from numpy import cos, exp, pi, sin

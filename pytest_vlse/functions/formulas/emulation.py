@@ -1,4 +1,4 @@
-"""Surfaces made to test emulators."""
+"""Emulation: surfaces of two to eight inputs."""
 
 import numpy as np
 from numpy import cos, exp, pi, sin, sqrt

@@ -1,4 +1,4 @@
-"""A system of differential equations."""
+"""Physical models: signalling in a cell."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A model of the strength of metals."""
+"""Physical models: the strength of a metal."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Draws from a Gaussian process."""
+"""Emulation: draws from a Gaussian process."""
 
 import numpy as np
 
