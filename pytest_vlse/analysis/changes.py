@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from pytest_vlse.analysis.pairing import Pair
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.metrics import METRICS
+from pytest_vlse.results.metrics import FLOOR, METRICS
 from pytest_vlse.results.record import Record
 
-FLOOR = 1e-4  # of the test outputs' sd: smaller errors are rounding, not accuracy
 CALIBRATED_WITHIN = 0.05  # coverage this close to its level is as good as exact
 _HUGE = 1e300
 
@@ -61,12 +60,5 @@ def _sizes(values: Array, metric: str, baseline: list[Record]) -> Array:
     if metric in ("e_rmse", "e_max"):
         return np.maximum(values, FLOOR)
     if metric in METRICS and METRICS[metric].in_output_units:
-        return np.maximum(values, [_floor(record) for record in baseline])
+        return np.maximum(values, [record.floor for record in baseline])
     return values
-
-
-def _floor(record: Record) -> float:
-    assert record.data
-    # Constant outputs have no sd, so their magnitude sets what counts as rounding.
-    is_original = record.cell.settings.scale == "original"
-    return max(FLOOR * record.data.sd, 1e-13 * record.data.magnitude * is_original, 1 / _HUGE)

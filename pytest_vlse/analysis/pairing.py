@@ -28,8 +28,10 @@ class Pairing:
 
 def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: bool) -> Pairing:
     """Pair the successful gated records with the baseline's. The caller reports failures."""
-    before = {record.key: record for record in baseline if record.policy.gated}
-    after = {record.key: record for record in records if record.policy.gated}
+    before, after = (
+        {r.key: r for r in side if r.policy.gated and not (partial and r.status == "skipped")}
+        for side in (baseline, records)
+    )
     absent = [record for key, record in before.items() if key not in after]
     new = [record for key, record in after.items() if key not in before and record.status == "ok"]
     pairing = Pairing(defaultdict(list), stale=len(absent))
@@ -43,7 +45,7 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
     names = {}
     for key in sorted(before.keys() & after.keys()):
         pair = Pair(before[key], after[key])
-        if pair.after.status != "ok":
+        if pair.before.status != "ok" or pair.after.status != "ok":
             continue
         if not (pair.before.data and pair.after.data and pair.before.data.matches(pair.after.data)):
             changed.append(pair.after)

@@ -25,8 +25,8 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    before, _ = _side(arguments.baseline)
-    now, study = _side(arguments.now)
+    before, _ = _side(arguments.baseline, arguments.partial)
+    now, study = _side(arguments.now, arguments.partial)
     rules = parse_rules(vars(arguments), "--{}", study.header.rules if study else None)
     verdict = judge(before, now, rules, partial=arguments.partial)
     flags = study.header.request.flags() if study else []
@@ -52,9 +52,9 @@ def run(arguments: Namespace) -> int:
     return 0 if verdict.passed else 1
 
 
-def _side(path: Path) -> tuple[Side, Run | None]:
+def _side(path: Path, partial: bool) -> tuple[Side, Run | None]:
     if not path.is_dir():
         stored = baseline.read(path)
         return Side(stored.cases, stored.versions), None
     study = journal.read_unsharded(path)
-    return Side(study.records(), study.plan.versions, study.flaws()), study
+    return Side(study.records(), study.plan.versions, study.flaws(excuse_skips=partial)), study

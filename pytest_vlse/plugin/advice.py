@@ -44,7 +44,8 @@ class Advice:
     def _rerun(self, test: str) -> str:
         flags = structs.replace(self._options.request, shard=None).flags()
         ungated = ["-o", "vlse_baseline="] if self._config.getini("vlse_baseline") else []
-        node = self._config.cwd_relative_nodeid(test)
+        file, separator, name = test.partition("::")
+        node = f"{self.shown(self._config.rootpath / file)}{separator}{name}"
         return shlex.join(["pytest", node, "--vlse", *flags, *ungated])
 
     def _again(self, dropped: list[str], *added: str) -> str:

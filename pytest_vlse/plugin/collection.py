@@ -1,6 +1,7 @@
 """Turning markers into items, and items into the plan. Runs wherever tests are collected."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any
 
@@ -113,17 +114,17 @@ class Collection:
         """Outermost: a rival must survive when only one of the tests that want it is selected."""
         yield
         kept, ordinary = [], []
-        planned: dict[str, Task] = {}
-        for item in items:
+        redundant = _redundant(items)
+        for position, item in enumerate(items):
             if (job := item.stash.get(JOB, None)) is None:
                 (ordinary if config.getoption("--vlse-only") else kept).append(item)
-            elif job.task.id not in planned:
-                # xdist may have changed the node id.
-                planned[job.task.id] = task = structs.replace(job.task, test=item.nodeid)
-                item.stash[JOB] = job._replace(task=task)
-                if task.id not in self._done:
+            elif position not in redundant:
+                if job.task.test != item.nodeid:  # xdist's loadgroup renames items.
+                    job = job._replace(task=structs.replace(job.task, test=item.nodeid))
+                    item.stash[JOB] = job
+                self._tasks.append(job.task)
+                if job.task.id not in self._done:
                     kept.append(item)
-        self._tasks = list(planned.values())
         items[:] = kept
         if ordinary:
             config.hook.pytest_deselected(items=ordinary)
@@ -187,6 +188,23 @@ class Collection:
             rival=rival,
         )
         item.stash[JOB] = Job(task, spec, self._request.seed)
+
+
+def _redundant(items: list[pytest.Item]) -> set[int]:
+    """The positions of items that repeat a task. One that is not to be skipped is spared."""
+    same_task = defaultdict(list)
+    for position, item in enumerate(items):
+        if job := item.stash.get(JOB, None):
+            same_task[job.task.id].append(position)
+    groups = (group for group in same_task.values() if len(group) > 1)
+    return {p for group in groups for p in sorted(group, key=lambda p: _is_skipped(items[p]))[1:]}
+
+
+def _is_skipped(item: pytest.Item) -> bool:
+    conditions = (
+        mark.args or [mark.kwargs.get("condition")] for mark in item.iter_markers("skipif")
+    )
+    return bool(item.get_closest_marker("skip")) or any(map(any, conditions))
 
 
 def _variants(test: pytest.Function) -> int:

@@ -38,7 +38,8 @@ class Conclusion:
     def decide(self, stored: Baseline | None) -> None:
         """Gate and save, as asked. Only for a run that was not interrupted."""
         if stored:
-            now = Side(self.summary.records, self._run.plan.versions, self._run.flaws())
+            flaws = self._run.flaws(excuse_skips=self._options.partial)
+            now = Side(self.summary.records, self._run.plan.versions, flaws)
             before = Side(stored.cases, stored.versions)
             verdict = judge(before, now, self._options.rules, partial=self._options.partial)
             remedies = self._advice.remedies(verdict, self._run, self._folder)

@@ -13,7 +13,7 @@ from pytest_vlse.plugin.collection import Assignment
 from pytest_vlse.plugin.conclusion import Check, Conclusion
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.plugin.recorder import Recorder
-from pytest_vlse.report.blocks import as_text
+from pytest_vlse.report.blocks import Heading, as_text
 from pytest_vlse.results import baseline, files, journal
 from pytest_vlse.results.run import Outcome, Plan
 
@@ -102,19 +102,22 @@ class Controller:
         if (undecided or self._write_error) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not (conclusion := self._conclusion):
-            return
-        blocks = conclusion.summary.blocks(every_cell=self._config.get_verbosity() > 0)
-        # A failed check comes last, where the eye lands, as well as among the failures.
-        blocks += (block for check in conclusion.checks for block in check.blocks)
-        blocks += conclusion.state()
-        terminalreporter.section("vlse")
-        terminalreporter.line(as_text(blocks))
-        if self._recorder.folder and self._recorder.run:
-            folder = self._advice.shown(self._recorder.folder)
-            report = folder / "report.html" if self._options.html else folder
-            terminalreporter.line(f"\n{self._write_error or f'Report: {report}'}")
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        """Before pytest's list of failures, so that a failed gate is the last thing shown."""
+        if conclusion := self._conclusion:
+            blocks = conclusion.summary.blocks(every_cell=self._config.get_verbosity() > 0)
+            failures_hidden = self._config.option.tbstyle in ("no", "line")
+            for check in conclusion.checks:
+                blocks += check.blocks if check.passed or failures_hidden else []
+            blocks += conclusion.state()
+            if self._recorder.folder and self._recorder.run:
+                folder = self._advice.shown(self._recorder.folder)
+                report = folder / "report.html" if self._options.html else folder
+                blocks.append(Heading(self._write_error or f"Report: {report}"))
+            terminalreporter.section("vlse")
+            terminalreporter.line(as_text(blocks))
+        return (yield)
 
     def _begin(self, plan: Plan) -> None:
         if self._is_dry:

@@ -140,7 +140,7 @@ def _remedies(verdict: Verdict, remedies: Remedies) -> Iterator[Block]:
         if worst.worst_test:
             yield Command("Rerun the worst case", remedies.rerun(worst.worst_test))
     if verdict.flaws:
-        yield "Mend these first: a run with failed or skipped cases cannot pass or be saved."
+        yield "Mend these cases first. To leave a benchmark out, deselect it rather than skip it."
         return
     if verdict.compared < verdict.total and not verdict.notes and not regressed:
         yield f"To gate only the cases that are on both sides, add {remedies.partial_flag}."

@@ -145,14 +145,22 @@ def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Base
 
 def _entry(record: Record, stored: Record | None) -> Record:
     """What is stored of a record, keeping stored values that differ only by rounding."""
-    same_data = stored and stored.data and record.data and stored.data.matches(record.data)
-    previous = stored if stored and same_data else None
-    scores = {}
-    for name, value in record.scores.items():
-        # The user's ungated metrics stay out: they may well be timings.
-        if name not in TIMINGS and (name in METRICS or name in record.policy.metrics):
-            kept = previous.scores.get(name, math.nan) if previous else math.nan
-            unchanged = math.isclose(kept, value, rel_tol=UNCHANGED_WITHIN)
-            scores[name] = kept if unchanged else float(f"{value:.8g}")
-    data = previous.data if previous else record.data
-    return Record(*record.key, record.size, scores=scores, data=data, policy=record.policy)
+    # The user's ungated metrics stay out: they may well be timings.
+    names = [n for n in record.scores if n in METRICS or n in record.policy.metrics]
+    scores = {name: float(f"{record.scores[name]:.8g}") for name in names if name not in TIMINGS}
+    data = record.data
+    if stored and stored.data and data and stored.data.matches(data):
+        data = stored.data
+        kept = {n: v for n, v in stored.scores.items() if n in scores and _same(n, v, record)}
+        # The other scores follow from these, but some, such as RIL, magnify rounding.
+        deciding = {"rmspe", "interval_score", *record.policy.metrics} & scores.keys()
+        unchanged = deciding <= kept.keys() and scores.keys() == stored.scores.keys()
+        scores |= stored.scores if unchanged else kept
+    entry = Record(*record.key, record.size, scores=scores, data=data)
+    return entry if entry.policy == record.policy else structs.replace(entry, policy=record.policy)
+
+
+def _same(name: str, stored: float, record: Record) -> bool:
+    values = stored, record.scores[name]
+    negligible = name in METRICS and METRICS[name].in_output_units and max(values) <= record.floor
+    return negligible or math.isclose(*values, rel_tol=UNCHANGED_WITHIN)

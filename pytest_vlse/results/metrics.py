@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Direction = Literal["lower", "higher"]
+FLOOR = 1e-4  # of the test outputs' sd: smaller errors are rounding, not accuracy
 
 
 class Metric(NamedTuple):

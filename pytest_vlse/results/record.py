@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from pytest_vlse.results.metrics import Direction
+from pytest_vlse.results.metrics import FLOOR, Direction
 
 Status = Literal["ok", "failed", "skipped", "crashed"]
 Count = Annotated[int, Meta(ge=1)]
@@ -103,6 +103,14 @@ class Record(Stored, frozen=True):
     @property
     def name(self) -> str:
         return f"{self.method} on {self.case_name}"
+
+    @property
+    def floor(self) -> float:
+        """The error, in the units of the scores, below which differences are only rounding."""
+        assert self.data
+        # Constant outputs have no sd, so their magnitude sets the scale.
+        magnitude = self.data.magnitude if self.cell.settings.scale == "original" else 1.0
+        return max(FLOOR * self.data.sd, 1e-13 * magnitude, 1e-300)
 
     def for_json(self) -> "Record":
         """A copy with infinite scores spelled as text, since JSON has no number for them."""

@@ -11,6 +11,8 @@ from pytest_vlse.errors import InputError, counted, first_few
 from pytest_vlse.results.provenance import Provenance
 from pytest_vlse.results.record import Cell, Key, Policy, Record, Status, Stored
 
+_NOT_RUN = "did not run"
+
 
 class Request(Stored, frozen=True):
     """The options that decide which cases exist and what their data are."""
@@ -145,7 +147,7 @@ class Run:
         records: list[Record] = []
         unsuccessful = []
         for task in self.plan.tasks:
-            outcome = self.outcomes.get(task.id) or Outcome(task.id, "skipped", error="did not run")
+            outcome = self.outcomes.get(task.id) or Outcome(task.id, "skipped", error=_NOT_RUN)
             records += outcome.records
             for record in outcome.records:
                 names[task.owner].add(record.method)
@@ -160,19 +162,21 @@ class Run:
             )
         return sorted(records, key=lambda record: (record.key, record.test))
 
-    def flaws(self) -> list[str]:
+    def flaws(self, *, excuse_skips: bool = False) -> list[str]:
         """Why these results can be neither saved nor passed by the gate; empty if they can."""
         records = self.records()
         flaws = conflicts(records)
         if self.plan.collection_errors:
             flaws.append(f"Collection failed for {first_few(self.plan.collection_errors)}.")
-        for status, verb in _VERBS.items():
-            if names := [record.name for record in records if record.status == status]:
-                flaws.append(f"{counted(len(names), 'case')} {verb}: {first_few(names)}.")
+        names = defaultdict(list)
+        for record in records:
+            names[_NOT_RUN if record.error == _NOT_RUN else record.status].append(record.name)
+        for what in ("failed", "crashed", _NOT_RUN, *["skipped"] * (not excuse_skips)):
+            if names[what]:
+                flaws.append(
+                    f"{counted(len(names[what]), 'case')} {what}: {first_few(names[what])}."
+                )
         return flaws
-
-
-_VERBS = {"failed": "failed", "crashed": "crashed", "skipped": "skipped or not run"}
 
 
 def conflicts(records: list[Record]) -> list[str]:

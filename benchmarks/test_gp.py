@@ -1,0 +1,8 @@
+"""The project gates its own GP: `make gate`, and `make baseline` to accept a change."""
+
+import pytest_vlse as vlse
+
+
+@vlse.benchmark
+def test_gp(vlse_case):
+    vlse_case.evaluate(vlse.emulators.GP(random_state=vlse_case.seed))

@@ -1,0 +1,119 @@
+"""A miniature project with one cheap method, which environment variables can harm."""
+
+import csv
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import pytest_vlse.plugin.roles  # noqa: F401  (or each in-process run would import it anew)
+from pytest_vlse.cli import main
+
+PREAMBLE = '''
+import os
+import numpy as np
+import pytest
+import pytest_vlse as vlse
+
+WAVE = vlse.Function("wave", lambda x: np.sin(x[:, 0]) * float(os.environ.get("GAIN", 1)), [0], [6])
+BOWL = vlse.Function("bowl", lambda x: (x**2).sum(axis=1), [-1, -1], [1, 2])
+GRID = dict(functions=[WAVE, BOWL], sizes=["5d"], replicates=5)
+
+
+def guess(case, **keywords):
+    """Record the truth plus an error of a known size."""
+    size = 0.1 * float(os.environ.get("HARM", 1))
+    rng = np.random.default_rng([case.seed, int(os.environ.get("RESEED", 0))])
+    mean = case.y_test + size * rng.standard_normal(len(case.y_test))
+    sd = np.full(len(mean), size * float(os.environ.get("SD", 1)))
+    return case.record(mean, sd=None if "NO_SD" in os.environ else sd, **keywords)
+
+
+def is_chosen(case):
+    return "TROUBLE" in os.environ and (case.function.name, case.replicate) == ("bowl", 2)
+'''
+STANDARD = """
+@vlse.benchmark(**GRID)
+def test_mine(vlse_case):
+    guess(vlse_case)
+"""
+QUIET = ("-p", "no:randomly", "-p", "no:benchmark", "-p", "no:hypothesispytest")
+
+
+class Project:
+    def __init__(self, pytester, monkeypatch, capsys):
+        self.pytester = pytester
+        self.path = pytester.path
+        self.baseline = self.path / "baseline.json"
+        self.setenv = monkeypatch.setenv
+        self.delenv = monkeypatch.delenv
+        self._capsys = capsys
+        self.write()
+
+    def write(self, source=STANDARD, name="test_study.py"):
+        # Bytecode is matched by size and time, and tests rewrite files within a second.
+        shutil.rmtree(self.path / "__pycache__", ignore_errors=True)
+        (self.path / name).write_text(PREAMBLE + textwrap.dedent(source), encoding="utf-8")
+
+    def with_trouble(self, statement, before=""):
+        """The standard benchmark, in which one case runs `statement` once TROUBLE is set."""
+        self.write(
+            f"{before}\n@vlse.benchmark(**GRID)\ndef test_mine(vlse_case):\n"
+            "    with open('calls.txt', 'a') as calls:\n        print(vlse_case, file=calls)\n"
+            f"    guess(vlse_case)\n    if is_chosen(vlse_case):\n        {statement}\n"
+        )
+
+    def calls(self):
+        """How many cases have run since this was last asked."""
+        log = self.path / "calls.txt"
+        count = len(log.read_text().splitlines()) if log.exists() else 0
+        log.unlink(missing_ok=True)
+        return count
+
+    def run(self, *args, apart=False, plugins=QUIET):
+        run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
+        result = run(*plugins, *args)
+        result.text = "\n".join([*result.outlines, *result.errlines])
+        return result
+
+    def save(self, *args, **keywords):
+        return self.run("--vlse-save=baseline.json", *args, **keywords)
+
+    def gate(self, *args, **keywords):
+        return self.run("--vlse-baseline=baseline.json", *args, **keywords)
+
+    def vlse(self, *args):
+        """Run the `vlse` command; return its exit code and all that it printed."""
+        self._capsys.readouterr()
+        code = main(args)
+        return code, "".join(self._capsys.readouterr())
+
+    def rows(self, folder="out", name="results.csv"):
+        with Path(self.path, folder, name).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def results(self, folder="out"):
+        """The rows of results.csv without their timings."""
+        return [
+            {name: value for name, value in row.items() if not name.endswith("_seconds")}
+            for row in self.rows(folder)
+        ]
+
+
+@pytest.fixture
+def project(pytester, monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "200")
+    return Project(pytester, monkeypatch, capsys)
+
+
+@pytest.fixture
+def saved(project):
+    """The project, with a baseline of its ten cases."""
+    assert project.save().ret == 0
+    return project
+
+
+@pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "xdist"])
+def workers(request):
+    return request.param

@@ -1,0 +1,129 @@
+import subprocess
+import sys
+
+import pytest
+
+from pytest_vlse.results import folder
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def break_off(project, statement, *flags):
+    """Make an unbroken run in `whole`, then one in `out` whose sixth case runs `statement`."""
+    project.with_trouble(statement, before="import signal")
+    assert project.run("--vlse-report=whole").ret == 0
+    project.setenv("TROUBLE", "1")
+    result = project.run("--vlse-report=out", *flags, apart=True)
+    project.delenv("TROUBLE")
+    project.calls()
+    assert result.ret != 0
+    return result
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_resuming_after_a_signal_gives_an_unbroken_run(project, name):
+    broken = break_off(project, f"os.kill(os.getpid(), signal.{name})")
+    assert name == "SIGKILL" or "--vlse-resume=out" in broken.text
+    refused = project.run("--vlse-report=out")
+    assert refused.ret == 4
+    assert "--vlse-resume" in refused.text
+    assert project.run("--vlse-resume=out").ret == 0
+    assert project.calls() == 5
+    assert project.results("out") == project.results("whole")
+
+
+@posix_only
+def test_resuming_after_the_controller_was_stopped(project):
+    stop = "os.kill(os.getppid(), signal.SIGTERM); import time; time.sleep(1)"
+    break_off(project, stop, "-n", "1")
+    assert project.run("--vlse-resume=out", "-n", "2").ret == 0
+    assert 5 <= project.calls() < 10
+    assert project.results("out") == project.results("whole")
+
+
+@posix_only
+def test_resuming_after_a_full_disk(project):
+    # A limit on file size refuses writes as a full disk does, part-way through a line.
+    fill = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, "
+        "(os.path.getsize('out/journal.jsonl') + 100, resource.RLIM_INFINITY))"
+    )
+    broken = break_off(project, fill, "-q", "--tb=no")
+    assert "Cannot write the journal" in broken.text
+    assert "INTERNALERROR" not in broken.text
+    assert not (project.path / "out/journal.jsonl").read_bytes().endswith(b"\n")
+    assert project.run("--vlse-resume=out").ret == 0
+    assert project.calls() == 5
+    assert project.results("out") == project.results("whole")
+
+
+def test_a_case_that_recorded_and_then_failed_runs_again(project, workers):
+    break_off(project, "assert False")
+    assert project.run("--vlse-resume=out", "--vlse-save=baseline.json", *workers).ret == 0
+    assert project.calls() == 1
+    assert project.results("out") == project.results("whole")
+    assert "10 of 10 cases compared" in project.gate().text
+
+
+def test_a_resumed_run_gates_even_with_nothing_left(saved, workers):
+    saved.setenv("HARM", "2")
+    saved.run("--vlse-report=out")
+    saved.delenv("HARM")
+    assert saved.run("--vlse-resume=out", *workers).ret == 0
+    result = saved.gate("--vlse-resume=out", *workers)
+    result.assert_outcomes(failed=1)
+    assert "SRR regression" in result.text
+
+
+@pytest.mark.parametrize("flags", [["--vlse-seed=1"], ["--vlse-replicates=6"], ["-kwave"], []])
+def test_resuming_with_other_settings_is_refused(project, flags):
+    project.run("--vlse-report=out")
+    journal = (project.path / "out/journal.jsonl").read_text()
+    if not flags:
+        project.write("@vlse.benchmark(noise=1, **GRID)\ndef test_mine(vlse_case): pass")
+    result = project.run("--vlse-resume=out", *flags)
+    assert result.ret == 4
+    assert "different settings" in result.text
+    assert (project.path / "out/journal.jsonl").read_text() == journal
+
+
+def test_results_are_reused_only_on_request(saved):
+    saved.with_trouble("pass")
+    saved.gate("--vlse-report=out")
+    saved.run("--vlse-report=out")
+    assert saved.calls() == 20
+    assert not (saved.path / "out/gate.json").exists()
+
+
+def test_damage_inside_a_journal_is_named(project):
+    project.run("--vlse-report=out")
+    path = project.path / "out/journal.jsonl"
+    path.write_text(path.read_text().replace('"outcome"', "oops", 1))
+    result = project.run("--vlse-resume=out")
+    assert result.ret == 4
+    assert "damaged at line 3" in result.text
+
+
+def test_someone_elses_files_are_not_overwritten(project):
+    (project.path / "results.csv").write_text("precious")
+    assert project.run("--vlse-report=.").ret == 4
+    assert (project.path / "results.csv").read_text() == "precious"
+
+
+def test_a_folder_in_use_is_refused(project):
+    held = folder.lock(project.path / "out")
+    result = project.run("--vlse-report=out", apart=True)
+    held.release()
+    assert result.ret == 4
+    assert "Another run" in result.text
+
+
+def test_two_runs_at_once_do_not_collide(project):
+    command = [sys.executable, "-m", "pytest", "--vlse-save=baseline.json", "-k"]
+    runs = [
+        subprocess.Popen([*command, name], stdout=subprocess.DEVNULL) for name in ("wave", "bowl")
+    ]
+    assert [run.wait(timeout=120) for run in runs] == [0, 0]
+    assert [len(project.rows(path)) for path in project.path.glob(".vlse/2*")] == [5, 5]
+    assert "10 of 10 cases compared" in project.gate().text

@@ -1,0 +1,125 @@
+import json
+
+import pytest
+
+
+def stored(project):
+    return json.loads(project.baseline.read_text())["cases"]
+
+
+def test_the_file_is_sorted_text_with_a_case_a_line_and_no_timings(project, workers):
+    project.write("@vlse.benchmark(**GRID)\ndef test_mine(vlse_case): vlse_case.evaluate('linear')")
+    assert project.save(*workers).ret == 0
+    lines = [line for line in project.baseline.read_text().splitlines() if "rmspe" in line]
+    cases = [json.loads(line.rstrip(",")) for line in lines]
+    places = [(case["cell"]["function"], case["replicate"]) for case in cases]
+    assert places == [(function, r) for function in ("bowl", "wave") for r in range(5)]
+    assert "seconds" not in project.baseline.read_text()
+
+
+def test_an_unchanged_method_on_another_machine_gives_no_diff(saved):
+    saved.baseline.write_text(saved.baseline.read_text().replace('"numpy": "', '"numpy": "0.'))
+    before = saved.baseline.read_text()
+    saved.setenv("HARM", "1.00001")
+    saved.setenv("GAIN", "1.000000000001")
+    assert "10 unchanged" in saved.save().text
+    assert saved.baseline.read_text() == before
+
+
+def test_saving_a_subset_changes_only_its_lines(saved):
+    before = saved.baseline.read_text().splitlines()
+    saved.setenv("HARM", "2")
+    result = saved.save("-k", "wave")
+    after = saved.baseline.read_text().splitlines()
+    changed = [old for old, new in zip(before, after, strict=True) if old != new]
+    assert len(changed) == 5
+    assert all('"wave"' in line for line in changed)
+    result.stdout.fnmatch_lines(["*5 changed, 5 kept*", "Got worse:", "*wave-5d*2.00x*"])
+
+
+def test_saving_shows_what_got_better(saved):
+    saved.setenv("HARM", "0.5")
+    saved.save().stdout.fnmatch_lines(["Got better:", "*0.50x*"])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["raise RuntimeError", "pytest.skip()", "pytest.xfail()", "raise KeyboardInterrupt"],
+)
+def test_a_flawed_run_saves_nothing(saved, statement):
+    before = saved.baseline.read_text()
+    saved.with_trouble(statement)
+    saved.setenv("TROUBLE", "1")
+    saved.setenv("HARM", "2")
+    assert saved.save("--vlse-report=out", apart="Keyboard" in statement).ret != 0
+    assert saved.vlse("save", "out", "baseline.json")[0] == 1
+    assert saved.baseline.read_text() == before
+
+
+def test_an_empty_run_saves_nothing(saved, workers):
+    before = saved.baseline.read_text()
+    saved.write("def test_ordinary(): pass")
+    assert saved.save("--vlse-prune", *workers).ret == 1
+    assert saved.baseline.read_text() == before
+
+
+def test_a_failed_gate_saves_nothing(saved):
+    before = saved.baseline.read_text()
+    saved.setenv("HARM", "2")
+    assert saved.save("--vlse-baseline=baseline.json").ret == 1
+    assert saved.baseline.read_text() == before
+
+
+def test_saving_never_overwrites_another_kind_of_file(project):
+    project.baseline.write_text('{"precious": true}')
+    assert project.save().ret == 4
+    assert project.baseline.read_text() == '{"precious": true}'
+
+
+def test_a_failed_write_leaves_the_old_baseline(saved):
+    before = saved.baseline.read_text()
+    saved.with_trouble("request_full_disk()")
+    saved.pytester.makeconftest("""
+        import builtins, os
+        def refuse(descriptor): raise OSError(28, "No space left on device")
+        builtins.request_full_disk = lambda: setattr(os, "fsync", refuse)
+    """)
+    saved.setenv("TROUBLE", "1")
+    saved.setenv("HARM", "2")
+    result = saved.save(apart=True)
+    assert result.ret == 1
+    assert "No space left" in result.text
+    assert saved.baseline.read_text() == before
+    assert not list(saved.path.glob(".*.tmp"))
+
+
+def test_prune_drops_what_is_gone(saved):
+    (saved.path / "test_study.py").unlink()
+    saved.write("@vlse.benchmark(**GRID)\ndef test_new(vlse_case): guess(vlse_case)", "test_new.py")
+    assert saved.save().ret == 0
+    assert len(stored(saved)) == 20
+    assert "10 pruned" in saved.save("--vlse-prune").text
+    assert {case["method"] for case in stored(saved)} == {"new"}
+
+
+@pytest.mark.parametrize(
+    "subset",
+    [
+        ["-k", "wave"],
+        ["-k", "wave", "-n", "2"],
+        ["--vlse-replicates=2"],
+        ["--deselect=test_study.py::test_mine[wave-5d-r0]"],
+        ["test_study.py::test_mine[wave-5d-r0]"],
+        ["test_other.py"],
+    ],
+    ids=" ".join,
+)
+def test_prune_is_refused_on_a_subset(saved, subset):
+    saved.write("@vlse.benchmark(**GRID)\ndef test_b(vlse_case): guess(vlse_case)", "test_other.py")
+    before = saved.baseline.read_text()
+    result = saved.save("--vlse-prune", *subset)
+    assert result.ret == 4
+    assert "merely left out" in result.text
+    assert saved.run("--vlse-report=out", *subset).ret == 0
+    assert saved.vlse("save", "out", "baseline.json", "--prune")[0] == 4
+    assert saved.baseline.read_text() == before
