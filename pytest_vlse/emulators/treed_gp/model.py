@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import qr
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.treed_gp.kriging import state_moments
 from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs
 from pytest_vlse.emulators.treed_gp.parameters import LEAST_NUGGET
@@ -22,7 +22,7 @@ _JITTER = 1e-6
 _SPLIT = np.dtype([("state", np.intp), ("input", np.intp), ("value", float), ("depth", np.intp)])
 
 
-class TreedGP(Emulator):
+class TreedGP(PosteriorEmulator):
     """A Bayesian treed Gaussian process, fitted by reversible-jump MCMC.
 
     A binary tree cuts the inputs into boxes, each with a Gaussian process of its own, and
@@ -126,6 +126,7 @@ class TreedGP(Emulator):
         )
         settings = Settings(self.burn_in, self._kept(), self.restarts + 1, nugget)
         self._trace = sample(self._runs, settings, rng)
+        self._n_states = len(self._trace.nodes)
         self._describe_trees()
 
     def _settle_nugget(self, x: Array, y: Array) -> tuple[Array, Array, float | None]:
@@ -160,14 +161,6 @@ class TreedGP(Emulator):
         sds *= self._y_range
         return means, sds
 
-    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        means, sds = self._moments(x, with_sd)
-        mean = _average(means)
-        return mean, np.sqrt(_average((means - mean) ** 2 + sds**2)) if with_sd else 0.0
-
-    def _values_per_point(self) -> int:
-        return 3 * len(self._trace.nodes)
-
 
 def _estimable_slopes(x: Array) -> Indices:
     """Columns that are not collinear; none unless the runs outnumber the coefficients."""
@@ -176,11 +169,6 @@ def _estimable_slopes(x: Array) -> Indices:
     own = np.diag(triangle) ** 2
     slopes: Indices = order[: np.count_nonzero(own > 1e-5 * own[0])].astype(np.intp)
     return slopes if len(np.unique(x, axis=0)) > len(slopes) + 1 else slopes[:0]
-
-
-def _average(rows: Array) -> Array:
-    """Adds in order. NumPy's order, and so its rounding, depends on the number of columns."""
-    return functools.reduce(np.add, rows) / len(rows)
 
 
 @functools.cache

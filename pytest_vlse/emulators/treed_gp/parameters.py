@@ -49,10 +49,15 @@ def accepts(log_ratio: float, rng: Generator) -> bool:
 def draw_leaf(tree: Tree, leaf: int, shared: Any, rng: Generator) -> None:
     """Draw a leaf's ranges and nugget from their priors."""
     for k in range(tree.ranges.shape[1]):
-        shape, rate = (1.0, 20.0) if rng.random() < 0.5 else (10.0, 10.0)
-        tree.ranges[leaf, k] = rng.standard_gamma(shape) / rate
+        tree.ranges[leaf, k] = _draw_range(rng)
     if shared["samples_nugget"]:
         tree.nodes[leaf]["nugget"] = LEAST_NUGGET + rng.standard_gamma(1.0)
+
+
+@inner
+def _draw_range(rng: Generator) -> float:
+    shape, rate = (1.0, 20.0) if rng.random() < 0.5 else (10.0, 10.0)
+    return rng.standard_gamma(shape) / rate
 
 
 @inner
@@ -66,6 +71,21 @@ def _range_density(r: float) -> float:
 def _stride(rng: Generator) -> float:
     """The factor of the walk of a positive parameter. Its Hastings ratio is the reciprocal."""
     return 3 / 4 + (4 / 3 - 3 / 4) * rng.random()
+
+
+@inner
+def _propose_ranges(ranges: Array, rng: Generator) -> float:
+    """Alter the ranges. Returns the prior ratio times the Hastings ratio."""
+    # A walk seldom crosses between the prior's two modes, so some proposals redraw a range or two.
+    leaps, ratio = rng.random() < 1 / 5, 1.0
+    for k in range(len(ranges)):
+        if not leaps:
+            stride = _stride(rng)
+            ratio *= _range_density(ranges[k] * stride) / _range_density(ranges[k]) / stride
+            ranges[k] *= stride
+        elif rng.random() < 2 / (len(ranges) + 1):
+            ranges[k] = _draw_range(rng)
+    return ratio
 
 
 @inner
@@ -92,7 +112,7 @@ def fit_leaf(chain: Chain, leaf_of: Any, leaf: int, node: Any, ranges: Array) ->
 
 @inner
 def update_leaf(chain: Chain, leaf: int, rng: Generator) -> None:
-    """Walk the ranges, then the nugget, and draw the variance."""
+    """Update the ranges, then the nugget, and draw the variance."""
     tree, proposal, shared = chain.tree, chain.proposal, chain.shared[0]
     node, trial, ranges = tree.nodes[leaf], proposal.nodes[leaf], proposal.ranges[leaf]
     walks_ranges = len(ranges) == 1 or rng.random() < 2 / 3
@@ -100,11 +120,7 @@ def update_leaf(chain: Chain, leaf: int, rng: Generator) -> None:
     for step in range(0 if walks_ranges else 1, 2 if walks_nugget else 1):
         copy_node(tree, leaf, proposal, leaf)
         if step == 0:
-            ratio = 1.0
-            for k in range(len(ranges)):
-                stride = _stride(rng)
-                ratio *= _range_density(ranges[k] * stride) / _range_density(ranges[k]) / stride
-                ranges[k] *= stride
+            ratio = _propose_ranges(ranges, rng)
         else:
             stride = _stride(rng)
             trial["nugget"] = LEAST_NUGGET + (node["nugget"] - LEAST_NUGGET) * stride
