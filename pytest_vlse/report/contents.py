@@ -1,0 +1,138 @@
+"""What a full report shows, for the HTML page and the LaTeX document alike."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_vlse.analysis.fields import Field
+from pytest_vlse.analysis.leagues import League, leagues
+from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.errors import counted, first_few
+from pytest_vlse.report.blocks import Table
+from pytest_vlse.report.figures.chart import Chart
+from pytest_vlse.report.figures.gate import gate_charts
+from pytest_vlse.report.figures.heat_map import heat_maps
+from pytest_vlse.report.figures.palette import Palette, palette
+from pytest_vlse.report.figures.per_function import function_charts
+from pytest_vlse.report.figures.suite import rank_charts, time_charts, trait_charts
+from pytest_vlse.report.file_names import Stems
+from pytest_vlse.report.medians import MedianTable, median_table, scores_in
+from pytest_vlse.report.ranking import (
+    function_names,
+    overall_table,
+    practical_meaning,
+    strata_table,
+    title,
+)
+from pytest_vlse.report.summary import Summary
+
+MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """All that is shown of one league."""
+
+    league: League
+    prefix: str  # of its files
+    title: str
+    finding: str
+    overall: Table
+    strata: Table
+    notes: list[str]
+    charts: list[Chart]
+    functions: dict[str, list[Chart]]
+    tables: list[MedianTable]
+
+
+class Contents:
+    def __init__(self, summary: Summary, verdict: Verdict | None) -> None:
+        self.summary = summary
+        self.verdict = verdict
+        self.looks = palette(summary.records)
+        self._stems = Stems()
+        self._room = MOST_DRAWN_FUNCTIONS
+        self.gate_charts = list(gate_charts(verdict, self.looks, self._stems)) if verdict else []
+        found = leagues(summary.fields)
+        self.chapters = [
+            self._chapter(league, f"league{index}-" if len(found) > 1 else "")
+            for index, league in enumerate(found, 1)
+        ]
+
+    def charts(self) -> Iterator[Chart]:
+        yield from self.gate_charts
+        for chapter in self.chapters:
+            yield from chapter.charts
+            for charts in chapter.functions.values():
+                yield from charts
+
+    def _chapter(self, league: League, prefix: str) -> Chapter:
+        order = [row.method for row in league.overall()]
+        looks = {method: self.looks[method] for method in order}
+        functions = _by_function(league)
+        drawn = list(functions)[: self._room]
+        self._room -= len(drawn)
+        notes = list(practical_meaning(league))
+        if len(drawn) < len(functions):
+            notes.append(
+                f"A report draws at most {MOST_DRAWN_FUNCTIONS} functions, which leaves "
+                f"{len(functions) - len(drawn):,} here with tables only."
+            )
+        stems = {name: self._stems.take(f"{prefix}function-{name}") for name in drawn}
+        strata = strata_table(league, order, self.summary.run.plan.functions)
+        return Chapter(
+            league,
+            prefix,
+            title(league),
+            _finding(league),
+            overall_table(league),
+            strata if is_ranked(league) else Table(strata.header, []),
+            notes,
+            list(self._overview(league, prefix, functions, looks)) if drawn else [],
+            {n: list(function_charts(stems[n], n, functions[n], looks)) for n in drawn},
+            [
+                median_table(self._stems.take(f"{prefix}median-{metric}"), metric, functions, order)
+                for metric in scores_in(league.fields)
+            ],
+        )
+
+    def _overview(
+        self, league: League, prefix: str, functions: dict[str, list[Field]], looks: Palette
+    ) -> Iterator[Chart]:
+        if is_ranked(league):
+            yield from rank_charts(prefix, league, looks)
+        if is_ranked(league) or len(looks) == 1:
+            yield from heat_maps(prefix, league, functions, list(looks))
+        yield from time_charts(prefix, league, looks)
+        if is_ranked(league):
+            yield from trait_charts(prefix, league, looks, self.summary.run.plan.functions)
+
+
+def is_ranked(league: League) -> bool:
+    """Whether at least two methods compete on RMSPE."""
+    contested = any(len(field.standings.get("rmspe", ())) > 1 for field in league.fields)
+    return contested and "rmspe" in scores_in(league.fields)
+
+
+def _by_function(league: League) -> dict[str, list[Field]]:
+    names = function_names(league.fields)
+    groups = defaultdict(list)
+    for field in league.fields:
+        groups[names[field.cell.function, field.cell.d]].append(field)
+    return dict(groups)
+
+
+def _finding(league: League) -> str:
+    overall = league.overall()
+    first, cells = overall[0], counted(len(league.fields), "cell")
+    if is_ranked(league):
+        leaders = [row.method for row in overall if math.isclose(row.srr, first.srr)]
+        outcome = "ranks first" if len(leaders) == 1 else "tie for first"
+        score = f"a mean SRR of {first.srr:.2f} out of {2 * len(overall)}"
+        return f"{first_few(leaders)} {outcome}, with {score} over {cells}."
+    if not scores_in(league.fields):
+        return f"No case of {first_few(league.methods)} gave a score."
+    if len(overall) == 1 and not math.isnan(first.nse):
+        return f"{first.method} has a median NSE of {first.nse:.4g} over {cells}, and no rival."
+    return f"Scores of {first_few(league.methods)} in {cells}, with no ranking on RMSPE."

@@ -1,0 +1,84 @@
+"""A figure with its caption, and its rendering as SVG and PDF."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from pytest_vlse.report.figures import lettering
+from pytest_vlse.report.figures.palette import INK
+
+CREATOR = "vlse report"
+# Over matplotlib's defaults and only while drawing, so the user's settings neither count nor change.
+STYLE = [
+    "default",
+    {
+        "axes.axisbelow": True,
+        "axes.edgecolor": "#888888",
+        "axes.labelcolor": INK,
+        "axes.linewidth": 0.6,
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 8.5,
+        "axes.titley": 1.0,
+        "font.sans-serif": [lettering.FAMILY, "Helvetica", "Arial"],
+        "font.size": lettering.POINTS,
+        "grid.color": "#e6e6e6",
+        "grid.linewidth": 0.5,
+        "svg.fonttype": "none",  # The browser draws the text, so it has every script.
+        "svg.hashsalt": CREATOR,
+        "text.color": INK,
+        "text.parse_math": False,
+        "xtick.labelcolor": INK,
+        "xtick.major.size": 0,
+        "ytick.labelcolor": INK,
+        "ytick.major.size": 0,
+    },
+]
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # safe as the stem of a file
+    caption: str
+    draw: Callable[[], Figure]
+
+    def render(self, pdf_folder: Path | None = None) -> str:
+        """The SVG. Given a folder, the same drawing is saved there as a PDF too."""
+        with matplotlib.style.context(STYLE):
+            figure = self.draw()
+            svg = _svg(figure)
+            if pdf_folder:
+                _save_pdf(figure, pdf_folder / f"{self.name}.pdf")
+        return svg
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not")
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Format", "Type")))
+    return re.sub(r"\s*<(?:path|use|g) [^>]*>", _compact, text.getvalue())
+
+
+def _compact(tag: re.Match[str]) -> str:
+    """A hundredth of a point is fine enough, and makes the page a third smaller."""
+    return re.sub(r"(?<=\.\d\d)\d+", "", " ".join(tag[0].split()))
+
+
+def _save_pdf(figure: Figure, path: Path) -> None:
+    borrowed = False
+    for text in figure.findobj(Text):
+        if not (content := text.get_text()).isascii():
+            borrowed |= bool(others := lettering.families(content))
+            text.set(text=lettering.spelled(content), fontfamily=[lettering.FAMILY, *others])
+    # Journals ask for TrueType, but only Type 3 can hold the outlines of any installed font.
+    with matplotlib.rc_context({"pdf.fonttype": 3 if borrowed else 42}):
+        figure.savefig(path, format="pdf", metadata={"Creator": CREATOR, "CreationDate": None})

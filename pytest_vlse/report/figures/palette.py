@@ -1,0 +1,33 @@
+"""One colour and one marker for each method, the same in every figure of a report."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pytest_vlse.results.record import Record
+
+# Okabe and Ito's colours without their yellow, then three of Paul Tol's: all colour-blind safe.
+_COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
+    *("#882255", "#999933", "#332288"),
+)
+# Nine markers and ten colours make 90 pairs. Upright triangles are kept for values off an axis.
+_MARKERS = ("o", "s", "D", "P", "X", "p", "<", ">", "*")
+INK = "#222222"
+MUTED = "#666666"
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+Palette = dict[str, Look]
+
+
+def palette(records: Iterable[Record]) -> Palette:
+    """The user's methods come first, by name, so that a change of rank changes no colour."""
+    ordered = dict.fromkeys(method for _, method in sorted({(r.rival, r.method) for r in records}))
+    return {
+        method: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
+        for index, method in enumerate(ordered)
+    }

@@ -1,0 +1,154 @@
+"""Box plots and dot plots of methods side by side, grouped by size."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.palette import MUTED, Look, Palette
+from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points, scaled_points
+
+MOST_DOTS = 30
+_GROUP_WIDTH = 0.8
+_HUGE = 1e300
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    values: dict[str, list[Array]]  # by method, then group
+    scale: Scale
+    reference: float | None = None
+    failures: dict[str, list[int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One method's values in one panel: the groups that have any, and where they stand."""
+
+    places: list[float]
+    samples: list[Array]
+    width: float
+    look: Look
+    scale: Scale
+
+
+Mark = Callable[[Axes, Series], None]
+
+
+def panel_figure(
+    panels: Sequence[Panel], groups: Sequence[str], looks: Palette, mark: Mark, title: str = ""
+) -> Figure:
+    """Panels two abreast, or one if they are crowded."""
+    needed = len(groups) * max(0.085 * (len(looks) + 1), 0.55)
+    columns = 2 if len(panels) > 1 and needed <= WIDTH / 2 - 0.7 else 1
+    height = 2.9 if len(panels) == 1 else 2.15
+    rows = math.ceil(len(panels) / columns)
+    sheet = Sheet(max(WIDTH, min(needed + 0.8, 2 * WIDTH)), rows * height, looks, title)
+    width = sheet.width / columns
+    for index, panel in enumerate(panels):
+        row, column = divmod(index, columns)
+        axes = sheet.axes(column * width + 0.62, row * height + 0.26, width - 0.7, height - 0.56)
+        letter = f"({chr(ord('A') + index)}) " if len(panels) > 1 else ""
+        axes.set_title(letter + panel.title)
+        _fill(axes, panel, groups, looks, mark)
+    return sheet.figure
+
+
+def _fill(axes: Axes, panel: Panel, groups: Sequence[str], looks: Palette, mark: Mark) -> None:
+    panel.scale.apply(axes.yaxis)
+    axes.set_xlim(-0.5, len(groups) - 0.5)
+    axes.set_xticks(range(len(groups)), groups)
+    for boundary in range(1, len(groups)):
+        axes.axvline(boundary - 0.5, color="#cccccc", lw=0.5, zorder=1)
+    if panel.reference is not None:
+        axes.axhline(panel.reference, color=MUTED, lw=0.7, ls=(0, (4, 3)), zorder=1)
+    step = min(_GROUP_WIDTH / len(looks), 0.12 * len(groups))
+    for index, (method, look) in enumerate(looks.items()):
+        offset = (index - (len(looks) - 1) / 2) * step
+        found = {g + offset: v for g, v in enumerate(panel.values[method]) if len(v)}
+        if found:
+            mark(axes, Series(list(found), list(found.values()), 0.76 * step, look, panel.scale))
+        for group, count in enumerate(panel.failures.get(method, ())):
+            if count:
+                note = f"\N{MULTIPLICATION SIGN}{count}"
+                top = panel.scale.at(1.075)
+                axes.text(group + offset, top, note, color=look.colour, size=6, ha="center")
+
+
+def boxes(axes: Axes, series: Series) -> None:
+    """Tukey's box plots, with the method's marker on each median."""
+    outliers = _boxes(axes, series)
+    x = np.repeat(series.places, [len(values) for values in outliers])
+    style = {"color": series.look.colour, "marker": "o", "ms": 2.2}
+    scaled_points(axes, x, np.concatenate(outliers), series.scale, **style)
+
+
+def boxes_with_dots(axes: Axes, series: Series) -> None:
+    """For a value per function: so few, and so often tied, that a box alone would hide them."""
+    _boxes(axes, series)
+    _swarm(axes, series, series.samples, marker="o", ms=2.6, alpha=0.55)
+
+
+def dots(axes: Axes, series: Series) -> None:
+    """A dot for each replicate, and a bar at the median."""
+    thinned = [_thinned(sample) for sample in series.samples]
+    _swarm(axes, series, thinned, marker=series.look.marker, ms=3, alpha=0.7)
+    medians = series.scale.place(np.array([_quartiles(s)[1] for s in series.samples]))
+    x = np.add.outer(series.places, [-series.width / 2, series.width / 2, np.nan])
+    axes.add_line(Line2D(x.ravel(), np.repeat(medians, 3), color="black", lw=0.9, zorder=4))
+
+
+def _boxes(axes: Axes, series: Series) -> list[Array]:
+    """Draw all of a method's boxes as one path, which is far quicker, and return the outliers."""
+    paths, medians, outliers = [], [], []
+    for x, sample in zip(series.places, series.samples, strict=True):
+        first, median, third = _quartiles(sample)
+        reach = 1.5 * (third - first)
+        within = (sample >= first - reach) & (sample <= third + reach)
+        ends = sample[within].min(initial=first), sample[within].max(initial=third)
+        low, high, bottom, middle, top = series.scale.place(np.array([*ends, first, median, third]))
+        left, right = x - series.width / 2, x + series.width / 2
+        corners = [(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)]
+        paths.append(Path(corners, closed=True))
+        paths += (Path([(x, low), (x, bottom)]), Path([(x, top), (x, high)]))
+        paths.append(Path([(left, middle), (right, middle)]))
+        medians.append(median)
+        outliers.append(_thinned(sample[~within]))
+    colour, marker = series.look
+    red, green, blue = (0.72 + 0.28 * part for part in to_rgb(colour))
+    outline = Path.make_compound_path(*paths)
+    axes.add_artist(PathPatch(outline, fc=(red, green, blue), ec=colour, lw=0.8, zorder=2))
+    style = {"color": colour, "marker": marker, "ms": 4.6, "mec": "white", "mew": 0.4, "zorder": 5}
+    scaled_points(axes, series.places, medians, series.scale, **style)
+    return outliers
+
+
+def _swarm(axes: Axes, series: Series, samples: list[Array], **style: object) -> None:
+    # Steps of the golden ratio put neighbouring values far apart, with no random numbers.
+    x = [
+        place + 0.8 * series.width * ((np.arange(len(sample)) * 0.618034 + 0.5) % 1 - 0.5)
+        for place, sample in zip(series.places, samples, strict=True)
+    ]
+    y = np.concatenate([np.sort(sample) for sample in samples])
+    scaled_points(axes, np.concatenate(x), y, series.scale, color=series.look.colour, **style)
+
+
+def _quartiles(sample: Array) -> list[float]:
+    quartiles: list[float] = np.quantile(sample.clip(-_HUGE, _HUGE), [0.25, 0.5, 0.75]).tolist()
+    return quartiles
+
+
+def _thinned(sample: Array) -> Array:
+    """Evenly spaced order statistics, from the least to the greatest."""
+    kept = np.linspace(0, len(sample) - 1, min(len(sample), MOST_DOTS)).round().astype(int)
+    return np.sort(sample)[kept]

@@ -1,0 +1,102 @@
+"""Laying out a figure in inches. Matplotlib's layout engines would take longer than the drawing."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from pytest_vlse.report.figures.lettering import inches, label
+from pytest_vlse.report.figures.palette import Look
+from pytest_vlse.report.figures.scales import Scale
+
+WIDTH = 6.5  # the text width of a journal's page
+ROW = 0.2
+_STRIPE = "#f5f5f5"
+
+
+class Sheet:
+    """A figure with a title and a legend of methods above a body of the given size."""
+
+    def __init__(
+        self, width: float, body: float, legend: Mapping[str, Look], title: str = ""
+    ) -> None:
+        names = [label(method, 90) for method in legend]
+        title = label(title, 80)
+        entry = max(map(inches, names), default=0) + 0.42
+        self.width = max(width, entry + 0.2, 1.35 * inches(title) + 0.2)
+        columns = max(1, int((self.width - 0.1) / entry))
+        rows = math.ceil(len(names) / columns)
+        self._body = body
+        self._height = body + 0.17 * rows + 0.1 * bool(rows) + 0.26 * bool(title)
+        self.figure = Figure((self.width, self._height))
+        if title:
+            self.figure.text(0.5, 1 - 0.19 / self._height, title, size=10, ha="center")
+        if names:
+            self._legend(names, list(legend.values()), math.ceil(len(names) / rows))
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        """Axes placed from the top left corner of the body."""
+        bottom = self._body - top - height
+        across, up = self.width, self._height
+        return self.figure.add_axes((left / across, bottom / up, width / across, height / up))
+
+    def _legend(self, names: list[str], looks: list[Look], columns: int) -> None:
+        legend = self.figure.legend(
+            [Line2D([], [], color=look.colour, marker=look.marker, ls="", ms=5) for look in looks],
+            ["name"] * len(names),
+            loc="lower center",
+            bbox_to_anchor=(0.5, self._body / self._height),
+            ncols=columns,
+            frameon=False,
+            borderaxespad=0,
+            borderpad=0.2,
+            handlelength=1,
+            handletextpad=0.4,
+            columnspacing=1.8,
+        )
+        # Set afterwards, because a legend drops the labels that start with an underscore.
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)
+
+
+def margin_for(names: Sequence[str]) -> float:
+    return max(inches(label(name)) for name in names) + 0.18
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Put row i at y = i, from the top. Unlike tick labels, these texts can be respelled later."""
+    axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
+    beside = axes.get_yaxis_transform()
+    for row, name in enumerate(names):
+        if name:
+            axes.annotate(
+                label(name), (0, row), (-4, 0), beside, "offset points", ha="right", va="center"
+            )
+
+
+def stripe_rows(axes: Axes, count: int) -> None:
+    for row in range(0, count, 2):
+        axes.axhspan(row - 0.5, row + 0.5, color=_STRIPE, lw=0, zorder=0)
+
+
+def points(axes: Axes, x: ArrayLike, y: ArrayLike, **style: object) -> None:
+    if np.size(x):
+        line = Line2D(np.atleast_1d(x), np.atleast_1d(y), linestyle="", markeredgewidth=0, zorder=3)
+        line.set(**style)
+        axes.add_line(line)
+
+
+def scaled_points(
+    axes: Axes, places: ArrayLike, values: ArrayLike, scale: Scale, **style: object
+) -> None:
+    """Points on a vertical scale. Those beyond it become triangles in its margins."""
+    x, y = np.asarray(places, float), np.asarray(values, float)
+    below, above = y < scale.low, y > scale.high
+    inside = ~(below | above)
+    points(axes, x[inside], y[inside], **style)
+    for beyond, marker in ((below, "v"), (above, "^")):
+        points(axes, x[beyond], scale.place(y[beyond]), color=style["color"], marker=marker, ms=4.5)

@@ -1,0 +1,68 @@
+"""The report as one HTML page that needs no network and no script."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.report import medians
+from pytest_vlse.report.blocks import Heading, Table
+from pytest_vlse.report.contents import Contents, is_ranked
+from pytest_vlse.report.figures import per_function
+from pytest_vlse.report.provenance import caveats, failure_blocks, provenance_blocks
+from pytest_vlse.report.ranking import warning_blocks
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.verdicts import group_table, headline, verdict_blocks
+from pytest_vlse.results import files
+
+FILE_NAME = "report.html"
+
+
+def write_html(folder: Path, summary: Summary, verdict: Verdict | None) -> None:
+    contents = Contents(summary, verdict)
+    write_page(folder, contents, {chart.name: chart.render() for chart in contents.charts()})
+
+
+def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) -> None:
+    """Write the page, given the SVG of each chart by its name."""
+    environment = Environment(
+        loader=PackageLoader("pytest_vlse.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests |= {
+        "heading": lambda block: isinstance(block, Heading),
+        "table": lambda block: isinstance(block, Table),
+        "ranked": is_ranked,
+    }
+    run, records, verdict = contents.summary.run, contents.summary.records, contents.verdict
+    # As images, the figures share no ids or styles with each other or with the page.
+    images = {name: base64.b64encode(svg.encode()).decode() for name, svg in drawings.items()}
+    page = environment.get_template("page.html").render(
+        contents=contents,
+        images=images,
+        headline=_headline(contents),
+        caveats=[*caveats(run), *([] if verdict else run.flaws(excuse_skips=True))],
+        gate=list(verdict_blocks(verdict))[1:] if verdict else [],
+        gate_groups=group_table(verdict.groups if verdict else []),
+        failures=[*failure_blocks(records), *warning_blocks(records)],
+        provenance=list(provenance_blocks(run)),
+        figure_key=per_function.KEY,
+        table_key=medians.KEY,
+    )
+    files.write_atomically(folder / FILE_NAME, page)
+
+
+def _headline(contents: Contents) -> str:
+    if contents.verdict:
+        return headline(contents.verdict)
+    if not contents.chapters:
+        return "Nothing is ranked yet."
+    if len(contents.chapters) > 1:
+        return f"{len(contents.chapters)} leagues, each ranked on its own cases."
+    finding = contents.chapters[0].finding
+    return finding if contents.summary.run.finished else f"So far, {finding}"

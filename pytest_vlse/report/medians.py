@@ -1,0 +1,114 @@
+"""Tables of median (IQR), as in the thesis's appendix, with a Kruskal-Wallis p for each cell."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_vlse.analysis.fields import Field
+from pytest_vlse.analysis.kruskal import kruskal_wallis
+from pytest_vlse.report.blocks import number
+from pytest_vlse.results.metrics import METRICS
+
+KEY = (
+    "Bold marks the best median. p is from a Kruskal-Wallis test that the methods of a row do not "
+    "differ, with no correction for the number of rows. A failed fit is left out of the median "
+    "and counts as the worst in the test."
+)
+
+
+class Entry(NamedTuple):
+    text: str
+    best: bool = False
+    failures: int = 0
+
+
+class MedianRow(NamedTuple):
+    function: str
+    n: str
+    entries: list[Entry]
+    p: str
+
+
+@dataclass(frozen=True)
+class MedianTable:
+    name: str  # safe as the stem of a file
+    score: str
+    methods: list[str]
+    rows: list[MedianRow]
+
+    @property
+    def tested(self) -> bool:
+        return any(row.p != "-" for row in self.rows)
+
+
+def score_title(metric: str) -> str:
+    return METRICS[metric].title if metric in METRICS else metric
+
+
+def scores_in(fields: Sequence[Field]) -> list[str]:
+    """The scores that some method has a value for: the built-in ones first, in their order."""
+    found = {
+        metric
+        for field in fields
+        for metric, standings in field.standings.items()
+        if not all(math.isnan(standing.median) for standing in standings.values())
+    }
+    return [metric for metric in METRICS if metric in found] + sorted(found - METRICS.keys())
+
+
+def median_table(
+    name: str, metric: str, functions: Mapping[str, list[Field]], order: Sequence[str]
+) -> MedianTable:
+    fields = [field for group in functions.values() for field in group]
+    methods = [m for m in order if any(m in f.standings.get(metric, {}) for f in fields)]
+    rows = []
+    for function, group in functions.items():
+        for field, n in zip(group, _sizes(group), strict=True):
+            better = _direction(field, metric)
+            p = kruskal_wallis(field, metric, low_is_bad=better in ("higher", "nominal"))
+            entries = list(_entries(field, metric, methods, better))
+            rows.append(MedianRow(function, n, entries, "<0.001" if p < 1e-3 else number(p, ".3f")))
+    return MedianTable(name, score_title(metric), methods, rows)
+
+
+def _sizes(fields: list[Field]) -> list[str]:
+    uses = Counter(field.cell.n for field in fields)
+    return [
+        str(cell.n) if uses[cell.n] == 1 else f"{cell.n} (test {cell.settings.test_size})"
+        for cell in (field.cell for field in fields)
+    ]
+
+
+def _direction(field: Field, metric: str) -> str | None:
+    if metric in METRICS:
+        return METRICS[metric].better
+    declared = dict(pair for row in field.records.values() for pair in row[0].policy.directions)
+    return declared.get(metric)
+
+
+def _entries(field: Field, metric: str, methods: list[str], better: str | None) -> Iterator[Entry]:
+    standings = field.standings.get(metric, {})
+    medians = {m: s.median for m, s in standings.items() if not math.isnan(s.median)}
+    if better == "nominal":
+        losses = {m: round(abs(v - field.cell.settings.level), 12) for m, v in medians.items()}
+    else:
+        losses = {m: -v if better == "higher" else v for m, v in medians.items()}
+    contested = better is not None and len(set(losses.values())) > 1
+    for method in methods:
+        failures = sum(record.status != "ok" for record in field.records[method])
+        if method not in medians:
+            yield Entry("-", failures=failures)
+            continue
+        median = medians[method]
+        # Three digits would show every good NSE as 1.
+        shown = f"{median:.4f}" if metric == "nse" and median > -1 else _digits(median, 3)
+        best = contested and losses[method] == min(losses.values())
+        yield Entry(f"{shown} ({_digits(standings[method].iqr, 2)})", best, failures)
+
+
+def _digits(value: float, count: int) -> str:
+    if 10 ** (count - 1) <= abs(value) < 1e5 or value == 0:
+        return f"{value:.0f}"
+    return number(value, f"#.{count}g").removesuffix(".")

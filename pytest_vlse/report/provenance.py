@@ -1,0 +1,84 @@
+"""What went wrong in a run, and where and with what it was made."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from pytest_vlse.errors import counted, first_few
+from pytest_vlse.report.blocks import Block, Heading, Table
+from pytest_vlse.results.provenance import Provenance
+from pytest_vlse.results.record import Record
+from pytest_vlse.results.run import FunctionFacts, Run
+
+_MOST_FAILURES = 100
+_LONGEST_ERROR = 400
+
+
+def caveats(run: Run) -> Iterator[str]:
+    """Why the results are less than a whole study."""
+    if shard := run.header.request.shard:
+        yield (
+            f"This is shard {shard[0]}/{shard[1]}, which has no ranking of its own. "
+            "Join all the shards with vlse merge, and report on the merged folder."
+        )
+    if not run.finished:
+        yield (
+            f"Unfinished: {len(run.outcomes):,} of {len(run.plan.tasks):,} cases ran. "
+            "Continue the run with pytest --vlse-resume and this folder."
+        )
+
+
+def failure_blocks(records: Sequence[Record]) -> Iterator[Block]:
+    """A row for each method and cause, the commonest first."""
+    causes = defaultdict(list)
+    for record in records:
+        if record.status != "ok":
+            causes[record.method, record.status, record.error].append(record.case_name)
+    if not causes:
+        yield "No case failed, crashed or was skipped."
+        return
+    yield "A failed or crashed case ranks last. A skipped case is not ranked."
+    commonest = sorted(causes.items(), key=lambda cause: -len(cause[1]))[:_MOST_FAILURES]
+    rows = [
+        [method, status, _shortened(error), first_few(cases, 3), f"{len(cases):,}"]
+        for (method, status, error), cases in commonest
+    ]
+    yield Table(["method", "status", "cause", "where", "cases"], rows, text_columns=4)
+    if len(causes) > _MOST_FAILURES:
+        yield f"results.csv lists {counted(len(causes) - _MOST_FAILURES, 'more cause')}."
+
+
+def provenance_blocks(run: Run) -> Iterator[Block]:
+    header = run.header
+    facts = [
+        ["root seed", str(header.request.seed)],
+        ["versions", ", ".join(f"{name} {number}" for name, number in run.plan.versions.items())],
+    ]
+    if run.plan.selection:
+        facts.append(["selection", " ".join(run.plan.selection)])
+    yield Table(["setting", "value"], facts, text_columns=2)
+    sittings = [
+        _sitting("merged" if header.merged_from else "run", header.provenance),
+        *(_sitting("part", part) for part in header.merged_from),
+        *(_sitting("resumed", resumption) for resumption in run.resumptions),
+    ]
+    yield Table(["", "started", "command", "commit", "machine"], sittings, text_columns=5)
+    if run.plan.functions:
+        yield Heading("Functions")
+        yield function_table(run.plan.functions)
+
+
+def function_table(functions: Sequence[FunctionFacts]) -> Table:
+    rows = [
+        [facts.function, str(facts.d), ", ".join(facts.traits), facts.source]
+        for facts in sorted(functions, key=lambda facts: (facts.d, facts.function))
+    ]
+    return Table(["function", "d", "traits", "source"], rows, text_columns=4)
+
+
+def _sitting(kind: str, provenance: Provenance) -> list[str]:
+    commit = provenance.commit[:12] + " with uncommitted changes" * provenance.dirty
+    return [kind, provenance.started, provenance.command, commit or "-", provenance.machine]
+
+
+def _shortened(error: str) -> str:
+    return error if len(error) <= _LONGEST_ERROR else f"{error[:_LONGEST_ERROR]}…"
