@@ -1,10 +1,10 @@
 """Emulators fitted by MCMC, whose prediction at a point is a mixture over the kept states."""
 
-import functools
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.constants import golden
 from scipy.special import ndtri
 
 from pytest_vlse.arrays import Array
@@ -74,19 +74,17 @@ class PosteriorEmulator(Emulator):
 
 
 def _average(rows: Array) -> Array:
-    """Adds in order. NumPy's order, and so its rounding, depends on the number of columns."""
-    return functools.reduce(np.add, rows) / len(rows)
+    """Adds in order. NumPy would add a lone column pairwise, and so round it differently."""
+    total = rows.cumsum(axis=0)[-1] if rows.shape[1] == 1 else np.ascontiguousarray(rows).sum(0)
+    return np.asarray(total / len(rows))
 
 
 def _deviates(states: int) -> Array:
     """Standard normal values to add to the states' means, of shape (states, draws from each).
 
-    Evenly spaced quantiles have far less Monte Carlo error than random values. They are shuffled
-    in pairs of opposite sign, so that a drift of the chain does not line up with them.
+    Evenly spaced quantiles have far less Monte Carlo error than random values. In the order of the
+    golden ratio's multiples, every stretch of the chain gets an even share of them.
     """
     count = states * math.ceil(_FEWEST_DRAWS / states)
-    quantiles = ndtri((np.arange(count // 2) + 0.5) / count)
-    rng = np.random.default_rng(0)
-    halves = rng.permutation(quantiles) * rng.choice([-1, 1], len(quantiles))
-    pairs = np.column_stack([halves, -halves])
-    return np.append(pairs, np.zeros(count % 2)).reshape(states, -1)
+    ranks = (np.arange(count) * golden % 1).argsort().argsort()
+    return ndtri((ranks + 0.5) / count).reshape(states, -1)

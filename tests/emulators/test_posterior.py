@@ -64,3 +64,10 @@ def test_a_constant_output_has_no_spread():
 def test_a_percentage_is_no_level():
     with pytest.raises(InputError, match="between 0 and 1"):
         Lines().fit(X, Y).predict_distribution(X, 90)
+
+
+def test_a_lone_point_is_rounded_as_in_a_batch():
+    model = Lines(1000).fit(X, Y)
+    x = np.linspace(0, 1, 20)[:, None]
+    alone = np.hstack([model.predict(row[None], return_std=True) for row in x])
+    assert_array_equal(alone, model.predict(x, return_std=True))
