@@ -1,0 +1,113 @@
+"""The Bayesian Gaussian process as an estimator."""
+
+import functools
+import math
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtri
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
+from pytest_vlse.emulators.bayesian_gp.laplace import approximate
+from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, sample
+from pytest_vlse.emulators.counts import check_counts
+from pytest_vlse.emulators.posterior import PosteriorEmulator
+from pytest_vlse.emulators.repeats import merge_repeats
+from pytest_vlse.errors import InputError
+
+
+class BayesianGP(PosteriorEmulator):
+    """A Gaussian process with a constant mean, averaged over its parameters by MCMC.
+
+    The correlation is ``exp(-sum_k theta_k h_k^2)`` on inputs scaled to span [0, 1]. The mean has
+    a flat prior, the variance has 1 / sigma^2, and each theta_k is exponential. This is
+    Bayes-GEM-SA in Chen, Loeppky, Sacks and Welch (2016, Statistical Science 31). Runs at the same
+    input are averaged.
+
+    Parameters
+    ----------
+    prior_rate : float
+        The rate of the exponential prior. The larger it is, the smoother the process.
+    iterations : int
+        The Metropolis-Hastings steps of ten chains together, burn-in included.
+    burn_in : int
+        How many of those tune the proposal and are discarded.
+    draws : int
+        How many states are kept, evenly spaced. The time to predict grows with it.
+    random_state : int, Generator or None
+
+    Attributes
+    ----------
+    thetas_ : array of shape (draws, d)
+        The kept states.
+    acceptance_rate_ : float
+        The share of proposals accepted after burn-in.
+    """
+
+    most_runs = 2_000
+
+    def __init__(
+        self,
+        *,
+        prior_rate: float = 0.01,
+        iterations: int = 5000,
+        burn_in: int = 2000,
+        draws: int = 100,
+        random_state: Any = None,
+    ) -> None:
+        self.prior_rate = prior_rate
+        self.iterations = iterations
+        self.burn_in = burn_in
+        self.draws = draws
+        self.random_state = random_state
+
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from the cache."""
+        _warm_up()
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Sample the posterior, given inputs of shape (n, d) and outputs of shape (n,)."""
+        if not (isinstance(self.prior_rate, Real) and 0 < self.prior_rate < math.inf):
+            raise InputError(f"prior_rate must be a positive number; got {self.prior_rate!r}.")
+        check_counts(self, iterations=1, burn_in=0, draws=1)
+        if self.iterations < self.burn_in + self.draws:
+            raise InputError(
+                f"iterations={self.iterations} is too few for burn_in={self.burn_in} and "
+                f"draws={self.draws}. Raise it to at least their sum, or lower those."
+            )
+        return super().fit(X, y)
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        self._kriging = Kriging(*merge_repeats(x, y))
+        n, d = self._kriging.x.shape
+        log_likelihood = self._kriging.log_likelihood()
+
+        def log_density(log_thetas: Array) -> Array:
+            log_prior: Array = (log_thetas - self.prior_rate * np.exp(log_thetas)).sum(axis=1)
+            return log_likelihood(log_thetas) + log_prior
+
+        shape = approximate(log_density, n, d, self.prior_rate, rng)
+        steps = math.ceil((self.iterations - self.burn_in) / CHAINS)
+        states, self.acceptance_rate_ = sample(
+            log_density, shape, self.burn_in // CHAINS, steps, rng
+        )
+        kept = np.arange(1, self.draws + 1) * (steps * CHAINS) // self.draws - 1
+        self.thetas_ = np.exp(states.swapaxes(0, 1).reshape(-1, d)[kept])
+        # Given theta, the sum of squares over sigma^2 is chi-squared. Evenly spaced quantiles have
+        # less Monte Carlo error than random values.
+        self._chi_squares = chdtri(n - 1, (rng.permutation(self.draws) + 0.5) / self.draws)
+        self._n_states = self.draws
+
+    def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
+        means, variances = self._kriging.moments(np.log(self.thetas_), x)
+        variances /= self._chi_squares[:, None]
+        return means, np.sqrt(variances, out=variances)
+
+
+@functools.cache
+def _warm_up() -> None:
+    x = np.linspace(0, 1, 4)[:, None]
+    BayesianGP(iterations=1, burn_in=0, draws=1, random_state=0).fit(x, x[:, 0] ** 2).predict(x)
