@@ -16,7 +16,7 @@ MOST_INPUTS = 500
 MOST_EFFORT = 1000
 
 _PROPOSALS_PER_VALUE = 500
-_MOST_PAIR_VISITS = 3 * 10**9  # A proposal visits n pairs, so this bounds the time.
+_MOST_PROPOSALS = 10**6
 _STAGES = 64
 _HARD_STAGES = 20
 _DOWNHILL_STAGES = 2
@@ -94,7 +94,7 @@ def _design(name: str, n: int, d: int, rng: Seed, effort: float, placement: Plac
         raise InputError(f"effort is at most {MOST_EFFORT:,}, where 1 is usual; got {effort!r}.")
     levels = random_levels(n, d, rng)
     if n > 2 and d > 1:  # Otherwise all Latin hypercubes have the same distances.
-        proposals = float(effort) * min(_PROPOSALS_PER_VALUE * n * d, _MOST_PAIR_VISITS // n)
+        proposals = float(effort) * min(_PROPOSALS_PER_VALUE * n * d, _MOST_PROPOSALS)
         levels = _anneal(name, levels, math.ceil(proposals / _STAGES), rng)
     return place(levels, placement, rng)
 

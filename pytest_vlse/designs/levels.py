@@ -24,7 +24,10 @@ def random_levels(n: int, d: int, rng: np.random.Generator) -> Array:
 def place(levels: Array, placement: Placement, rng: np.random.Generator) -> Array:
     """Turn (d, n) levels into an (n, d) design in the unit cube."""
     d, n = levels.shape
-    by_run = np.ascontiguousarray(levels.T)
+    x = levels.T.copy()
     if placement == "ends" and n > 1:
-        return by_run / (n - 1)
-    return (by_run + (uniforms(rng, n, d) if placement == "random" else 0.5)) / n
+        x /= n - 1
+    else:
+        x += uniforms(rng, n, d) if placement == "random" else 0.5
+        x /= n
+    return x

@@ -42,7 +42,7 @@ def halton(n: int, d: int, rng: Seed = None) -> Array:
     n, d, rng = checked("halton", n, d, rng, most_d=MOST_HALTON_INPUTS)
     from scipy.stats import qmc
 
-    return qmc.Halton(d, seed=_scrambling_seed(rng)).random(n)
+    return np.ascontiguousarray(qmc.Halton(d, seed=_scrambling_seed(rng)).random(n))
 
 
 def _scrambling_seed(rng: np.random.Generator) -> int:

@@ -61,24 +61,16 @@ def s_optimal_sweeps(
     """A random Latin hypercube after a few best swaps, as by `lhs::optimumLHS` (Stocki, 2005).
 
     A sweep makes, in each column in turn, the one swap that most lowers the sum over pairs of
-    1 / distance. That is at most `sweeps * d` swaps, so `s_optimal` does far better.
+    1 / distance. That is at most `sweeps * d` swaps, so `s_optimal` does far better. The
+    other parameters, the limits and the result are as for `maximin_greedy`.
 
     Parameters
     ----------
-    n, d : int
-        The numbers of runs (at most 1,000) and of inputs (at most 100).
-    rng : numpy.random.Generator, int or None
     sweeps : int
         The most sweeps to make.
     tolerance : float
         The search ends when a column gains nothing, or less than this share of what the sweep's
         first column gained.
-    placement : "random", "midpoints" or "ends"
-        As for `maximin`.
-
-    Returns
-    -------
-    ndarray of shape (n, d)
     """
     n, d, rng = checked("s_optimal_sweeps", n, d, rng, MOST_RUNS, MOST_INPUTS)
     sweeps = whole_number(sweeps, "sweeps", 1)

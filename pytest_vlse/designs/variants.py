@@ -1,5 +1,6 @@
 """Equivalent designs: one base design, with its columns reordered or reflected."""
 
+import hashlib
 import inspect
 import math
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from pytest_vlse.designs import warming
 from pytest_vlse.designs.arguments import as_design, checked, whole_number
 from pytest_vlse.designs.catalogue import BY_NAME
 from pytest_vlse.errors import InputError, unknown_name
-from pytest_vlse.streams import Seed, digest, generator
+from pytest_vlse.streams import Seed, generator
 
 Change = Literal["permuting", "reflecting", "both"]
 
@@ -97,7 +98,8 @@ def equivalent(
         raise unknown_name("value of by", by, get_args(Change))
     seed = whole_number(seed, "seed", 0)
     if isinstance(base, partial) and not base.args:
-        base, settings = base.func, base.keywords | settings
+        settings = base.keywords | settings
+        base = base.func
     if isinstance(base, str):
         if base not in BY_NAME:
             raise unknown_name("design", base, BY_NAME)
@@ -131,12 +133,15 @@ def _with_settings(
 
 
 def _shuffled(index: int, count: int, seed: int) -> int:
-    """Entry `index` of an endless cycle through 0 .. count - 1 that starts at 0."""
-    words = range(count.bit_length() // 64 + 2)
-    stride = sum(digest("equivalent", seed, word) << 64 * word for word in words)
-    while math.gcd(stride, count) > 1:
-        stride += 1
-    return index * stride % count
+    """Entry `index` of an endless cycle through 0 .. count - 1: first 0, then a random order."""
+    # Fisher and Yates's shuffle, stopped early and storing only what it moved: count can be 1000!.
+    moved: dict[int, int] = {}
+    entry = 0
+    for step in range(1, index % count + 1):
+        bits = hashlib.shake_128(f"{seed} {step}".encode()).digest(count.bit_length() // 8 + 8)
+        pick = step + int.from_bytes(bits) % (count - step)
+        entry, moved[pick] = moved.get(pick, pick), moved.get(step, step)
+    return entry
 
 
 def _column_order(code: int, d: int) -> list[int]:
