@@ -113,7 +113,8 @@ class Collection:
     ) -> Generator[None, None, None]:
         """Outermost: a rival must survive when only one of the tests that want it is selected."""
         yield
-        kept, ordinary = [], []
+        kept: list[pytest.Item] = []
+        ordinary: list[pytest.Item] = []
         redundant = _redundant(items)
         for position, item in enumerate(items):
             if (job := item.stash.get(JOB, None)) is None:

@@ -14,7 +14,7 @@ from pytest_vlse.report.summary import Summary, write_verdict
 from pytest_vlse.report.verdicts import saved_blocks, verdict_blocks
 from pytest_vlse.results import baseline
 from pytest_vlse.results.baseline import Baseline
-from pytest_vlse.results.run import Run, conflicts
+from pytest_vlse.results.run import Run
 
 
 class Check(NamedTuple):
@@ -47,7 +47,7 @@ class Conclusion:
             self._verdict = verdict
         if self._options.save:
             self.checks.append(self._save(self._options.save))
-        if not self.checks and (found := conflicts(self.summary.records)):
+        if not self.checks and (found := self._run.contradictions()):
             self.checks.append(Check("records", False, [*found]))
 
     def write(self) -> None:

@@ -14,7 +14,7 @@ from pytest_vlse.plugin.conclusion import Check, Conclusion
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.plugin.recorder import Recorder
 from pytest_vlse.report.blocks import Heading, as_text
-from pytest_vlse.results import baseline, files, journal
+from pytest_vlse.results import baseline, files, journal, reference
 from pytest_vlse.results.run import Outcome, Plan
 
 _DRY_RUNS = ("collectonly", "setuponly", "setupplan")
@@ -28,6 +28,8 @@ class Controller:
         self._advice = Advice(config, options)
         self._baseline = baseline.read(options.baseline) if options.baseline else None
         self._replaced = baseline.read_if_present(options.save) if options.save else None
+        name = options.request.reference
+        self._reference = reference.read(name, config.invocation_params.dir) if name else None
         self._recorder = Recorder(config, options)
         earlier = self._recorder.earlier
         done = earlier.passed_tasks() if earlier else ()
@@ -123,6 +125,8 @@ class Controller:
         if self._is_dry:
             return
         try:
+            if self._reference is not None:
+                plan = reference.lend(self._reference, plan)
             run = self._recorder.prepare(plan)
             if self._options.prune and self._replaced:
                 baseline.check_prunable(run, self._replaced)

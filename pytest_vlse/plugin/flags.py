@@ -18,6 +18,7 @@ _VALUES = {
     "--vlse-baseline": ("FILE", "fail on an SRR regression against this baseline"),
     "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
+    "--vlse-reference": ("NAME", "rank against stored records too: maciel, or a baseline file"),
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }
 _INI_KEYS = {

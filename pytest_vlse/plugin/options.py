@@ -97,6 +97,7 @@ def _request(config: pytest.Config) -> Request:
         sizes=sizes,
         replicates=replicates and _whole(replicates, "--vlse-replicates", 1),
         shard=_shard(config.getoption("--vlse-shard")),
+        reference=config.getoption("--vlse-reference"),
     )
 
 

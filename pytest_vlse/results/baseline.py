@@ -1,10 +1,12 @@
 """The baseline file: sorted JSON with one case a line, and nothing that varies between runs."""
 
+import gzip
 import hashlib
 import json
 import math
 import re
 import tempfile
+import zlib
 from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
@@ -48,8 +50,9 @@ def read(path: Path) -> Baseline:
     remedy = f"Restore it from version control, or delete it and run: {remake}"
     try:
         files.check_size(path, MOST_BYTES)
-        content = path.read_bytes()
-    except OSError as error:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            content = file.read(MOST_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The baseline cannot be read: {error}. {remedy}") from None
     if marker := re.search(rb"^(<{7}|>{7})", content, re.MULTILINE):
         line = content.count(b"\n", 0, marker.start()) + 1
@@ -108,7 +111,10 @@ def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
             check_prunable(run, before)
         after = _updated(before, run, ran, prune)
         if after != before:
-            files.write_atomically(path, encode(after))
+            content = encode(after).encode()
+            files.write_atomically(
+                path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content
+            )
     return Saved(before, after, ran)
 
 

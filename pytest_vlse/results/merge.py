@@ -10,7 +10,7 @@ from msgspec import structs
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.baseline import UNCHANGED_WITHIN
 from pytest_vlse.results.metrics import METRICS, TIMINGS
-from pytest_vlse.results.run import Outcome, Plan, Run, Task, conflicts
+from pytest_vlse.results.run import Outcome, Plan, Run, Task
 
 Runs = Mapping[Path, Run]
 
@@ -40,10 +40,11 @@ def merge(runs: Runs) -> Run:
             files=tuple(sorted({file for plan in plans for file in plan.files})),
             selection=tuple(sorted({option for plan in plans for option in plan.selection})),
             collection_errors=tuple(sorted({e for plan in plans for e in plan.collection_errors})),
+            borrowed=tuple({r.key: r for plan in plans for r in plan.borrowed}.values()),
         ),
         outcomes,
     )
-    if found := conflicts(merged.records()):
+    if found := merged.contradictions():
         raise InputError(f"The runs conflict. {' '.join(found)}")
     return merged
 
@@ -61,6 +62,7 @@ def _check_same(runs: Runs, what: str, value_of: Callable[[Run], object]) -> Non
 def _check_shards(runs: Runs) -> None:
     _check_same(runs, "shard count", lambda run: (run.header.request.shard or (0, "none"))[1])
     _check_same(runs, "study (its tests, grid and selection)", lambda run: run.plan.study)
+    _check_same(runs, "reference", lambda run: run.header.request.reference)
     _check_same(runs, "gate settings", lambda run: run.header.rules)
     # A shard copied to a machine without git has no commit, and contradicts nothing.
     if committed := {folder: run for folder, run in runs.items() if run.header.provenance.commit}:

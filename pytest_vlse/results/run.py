@@ -22,6 +22,7 @@ class Request(Stored, frozen=True):
     sizes: tuple[str, ...] | None = None
     replicates: int | None = None
     shard: tuple[int, int] | None = None
+    reference: str | None = None
 
     def flags(self) -> list[str]:
         values = {
@@ -30,6 +31,7 @@ class Request(Stored, frozen=True):
             "sizes": self.sizes and ",".join(self.sizes),
             "replicates": self.replicates,
             "shard": self.shard and "{}/{}".format(*self.shard),
+            "reference": self.reference,
         }
         return [f"--vlse-{name}={value}" for name, value in values.items() if value]
 
@@ -115,6 +117,7 @@ class Plan(Stored, frozen=True, tag="plan"):
     files: tuple[str, ...] = ()  # the test files that were collected
     selection: tuple[str, ...] = ()  # the options that left tests or cases out
     collection_errors: tuple[str, ...] = ()
+    borrowed: tuple[Record, ...] = ()  # a reference's records of the planned cases
 
 
 class Outcome(Stored, frozen=True, tag="outcome"):
@@ -160,16 +163,40 @@ class Run:
                 task.record(name, status=outcome.status, error=outcome.error)
                 for name in expected - {record.method for record in outcome.records}
             )
+        unlike = self.unlike_the_reference()
+        records += (record for record in self.plan.borrowed if record.cell not in unlike)
         return sorted(records, key=lambda record: (record.key, record.test))
+
+    def unlike_the_reference(self) -> set[Cell]:
+        """The cells whose borrowed records go unused, because their data are not this run's."""
+        theirs = {(record.cell, record.replicate): record.data for record in self.plan.borrowed}
+        return {
+            record.cell
+            for outcome in (self.outcomes.values() if theirs else ())
+            for record in outcome.records
+            if (data := theirs.get((record.cell, record.replicate)))
+            and record.data
+            and not data.matches(record.data)
+        }
+
+    def contradictions(self) -> list[str]:
+        """What is wrong between tests that each passed."""
+        found = _conflicts(self.records())
+        if unlike := self.unlike_the_reference():
+            functions = first_few(sorted({cell.function for cell in unlike}))
+            found.append(
+                f"The data of {functions} differ from the reference's, so its records were not "
+                "used there. Use the root seed and the functions that it was made with."
+            )
+        return found
 
     def flaws(self, *, excuse_skips: bool = False) -> list[str]:
         """Why these results can be neither saved nor passed by the gate; empty if they can."""
-        records = self.records()
-        flaws = conflicts(records)
+        flaws = self.contradictions()
         if self.plan.collection_errors:
             flaws.append(f"Collection failed for {first_few(self.plan.collection_errors)}.")
         names = defaultdict(list)
-        for record in records:
+        for record in self.records():
             names[_NOT_RUN if record.error == _NOT_RUN else record.status].append(record.name)
         for what in ("failed", "crashed", _NOT_RUN, *["skipped"] * (not excuse_skips)):
             if names[what]:
@@ -179,7 +206,7 @@ class Run:
         return flaws
 
 
-def conflicts(records: list[Record]) -> list[str]:
+def _conflicts(records: list[Record]) -> list[str]:
     """Keys that were recorded twice, and cases that had two different data sets."""
     by_key: dict[Key, Record] = {}
     by_case: dict[tuple[Cell, int], Record] = {}

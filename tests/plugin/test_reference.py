@@ -1,0 +1,47 @@
+import pytest
+
+import pytest_vlse as vlse
+
+
+@pytest.fixture
+def lender(project):
+    assert project.run("--vlse-save=theirs.json.gz", "--vlse-replicates=8").ret == 0
+    project.setenv("HARM", "2")
+    return project
+
+
+def test_stored_records_are_ranked_without_being_refitted(lender, workers):
+    result = lender.run("--vlse-reference=theirs.json.gz", "--vlse-report=out", *workers)
+    result.assert_outcomes(passed=10)
+    result.stdout.fnmatch_lines(["*theirs:mine *4.00*", "* mine *1.00*"])
+    assert vlse.load("out").method.value_counts().to_dict() == {"mine": 10, "theirs:mine": 10}
+
+
+def test_borrowed_records_survive_merging_and_are_not_saved(lender):
+    for index in (1, 2):
+        flags = f"--vlse-shard={index}/2", f"--vlse-report=s{index}"
+        lender.run("--vlse-reference=theirs.json.gz", *flags)
+    assert lender.vlse("merge", "s1", "s2", "-o", "out")[0] == 0
+    assert len(lender.rows()) == 20
+    assert "Saved 10 cases" in lender.vlse("save", "out", "baseline.json")[1]
+
+
+def test_records_of_other_data_are_not_used(lender):
+    lender.setenv("GAIN", "1.01")
+    result = lender.run("--vlse-reference=theirs.json.gz", "--vlse-report=out")
+    assert result.ret == 1
+    assert "The data of wave differ from the reference's" in result.text
+    assert {row["function"] for row in lender.rows() if row["method"] != "mine"} == {"bowl"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--vlse-reference=theirs.json.gz", "--vlse-sizes=7"], "at sizes 5d"),
+        (["--vlse-reference=macil"], "takes maciel or a baseline file"),
+    ],
+)
+def test_a_useless_reference_is_refused_before_any_fit(lender, flags, message):
+    result = lender.run(*flags)
+    assert result.ret == 4
+    assert message in result.text
