@@ -1,0 +1,132 @@
+"""Product correlations, exp(-sum_k term_k), and their derivatives, a panel at a time.
+
+With t = theta h^power, an input's term is t, t - log(1 + t) or t - log(1 + t + t^2/3) for a
+`degree` of 0, 1 or 2. The last two, with a power of 1, are Matérn correlations.
+"""
+
+from typing import Any, NamedTuple
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import compiled
+from pytest_vlse.emulators.gp.cholesky import inner, panel_start
+from pytest_vlse.emulators.gp.elementary import logarithm, magnitude, quotient, total
+from pytest_vlse.emulators.treed_gp.lanes import (
+    WIDTH,
+    decay,
+    load,
+    minus_product,
+    plus_product,
+    product,
+    store,
+    zeros,
+)
+
+
+class Correlation(NamedTuple):
+    """The parameters of each input, as arrays of shape (d,)."""
+
+    theta: Array
+    power: Array
+    degree: Array
+
+
+class Pairs(NamedTuple):
+    """Runs to pair with panels of probes."""
+
+    runs: Array  # (d, rows)
+    probes: Array  # The panels of a (d, m) matrix.
+    table: Array  # h^power of each pair and input in the upper triangle, or nothing.
+
+
+@inner
+def _raised(gap: Any, power: float) -> Any:
+    return decay(product(logarithm(magnitude(gap)), -power))
+
+
+@inner
+def _polynomial(t: Any, degree: float) -> Any:
+    return plus_product(1.0, t, plus_product(1.0, t, (degree - 1) / 3))
+
+
+@compiled(_nrt=False)
+def tabulate(pairs: Pairs, power: Array) -> None:
+    """Fill the table, for powers that stay as they are during a search."""
+    d, rows = pairs.runs.shape
+    for first in range(0, rows, WIDTH):
+        count = min(first + WIDTH, rows)
+        for k in range(d):
+            probe, at = load(pairs.probes, first // WIDTH * d + k), panel_start(first) * d
+            for i in range(count):
+                gap = minus_product(probe, pairs.runs[k, i], 1.0)
+                store(pairs.table, at + k * count + i, _raised(gap, power[k]))
+
+
+@inner
+def correlate(
+    pairs: Pairs, correlation: Correlation, first: int, count: int, out: Array, start: int
+) -> None:
+    """Fill a panel with the correlations of `count` runs with the probes from `first` on."""
+    d = len(pairs.runs)
+    for i in range(count):
+        store(out, start + i, 0.0)
+    for k in range(d):
+        theta, power, degree = correlation.theta[k], correlation.power[k], correlation.degree[k]
+        probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
+        at = panel_start(first) * d + k * count
+        for i in range(count):
+            gap, terms = minus_product(probe, runs[i], 1.0), load(out, start + i)
+            if power == 2:
+                terms = plus_product(terms, theta, product(gap, gap))
+            elif power == 1:
+                t = product(magnitude(gap), theta)
+                if degree:
+                    t = minus_product(t, logarithm(_polynomial(t, degree)), 1.0)
+                terms = plus_product(terms, t, 1.0)
+            elif len(pairs.table):
+                terms = plus_product(terms, theta, load(pairs.table, at + i))
+            else:
+                terms = plus_product(terms, theta, _raised(gap, power))
+            store(out, start + i, terms)
+    for i in range(count):
+        store(out, start + i, decay(load(out, start + i)))
+
+
+@inner
+def weigh_by_theta(pairs: Pairs, correlation: Correlation, k: int, first: int, by: Array) -> float:
+    """The sum over a panel of the upper triangle of `by` times d term_k / d log theta_k."""
+    d, rows = pairs.runs.shape
+    count = min(first + WIDTH, rows)
+    theta, power, degree = correlation.theta[k], correlation.power[k], correlation.degree[k]
+    probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
+    at = panel_start(first) * d + k * count
+    result = other = zeros()
+    for i in range(count):
+        gap = minus_product(probe, runs[i], 1.0)
+        if power == 2:
+            slope = product(gap, gap)
+        elif power == 1:
+            slope = magnitude(gap)
+            if degree:
+                t = product(slope, theta)
+                rise = product(t, 1.0 if degree == 1 else 1 / 3)
+                rise = plus_product(rise, rise, product(t, degree - 1))
+                slope = product(slope, quotient(rise, _polynomial(t, degree)))
+        elif len(pairs.table):
+            slope = load(pairs.table, at + i)
+        else:
+            slope = _raised(gap, power)
+        # Two sums in turn, so that neither waits for its last addition.
+        result, other = other, plus_product(result, load(by, i), slope)
+    return float(theta * total(plus_product(result, other, 1.0)))
+
+
+@inner
+def weigh_by_power(pairs: Pairs, correlation: Correlation, k: int, first: int, by: Array) -> float:
+    """The sum over a panel of the upper triangle of `by` times d term_k / d power_k."""
+    d, rows = pairs.runs.shape
+    probe, result = load(pairs.probes, first // WIDTH * d + k), zeros()
+    for i in range(min(first + WIDTH, rows)):
+        log_gap = logarithm(magnitude(minus_product(probe, pairs.runs[k, i], 1.0)))
+        slope = product(decay(product(log_gap, -correlation.power[k])), log_gap)
+        result = plus_product(result, load(by, i), slope)
+    return float(correlation.theta[k] * total(result))
