@@ -100,6 +100,12 @@ def test_the_default_interpolates():
     assert TreedGP(**SHORT).fit(x, stepped(x)).predict(x) == pytest.approx(stepped(x), abs=0.02)
 
 
+def test_the_default_nugget_does_not_blur_a_smooth_function():
+    x, new = lhd(50, 1), np.linspace(0.05, 0.95, 99)[:, None]
+    model = TreedGP(random_state=0).fit(x, np.sin(6 * x[:, 0]))
+    assert rmspe(model.predict(new), np.sin(6 * new[:, 0])) < 1e-6
+
+
 def test_a_prediction_does_not_depend_on_the_batch():
     x, new = lhd(60, 2), lhd(3000, 2, seed=1)
     model = TreedGP(random_state=0).fit(x, stepped(x))
@@ -166,8 +172,9 @@ def test_awkward_forms_of_the_same_data_give_the_same_fit(awkward):
     assert np.divide(predicted, scale) == pytest.approx(np.array(expected), rel=1e-4, abs=1e-6)
 
 
-def test_repeats_that_disagree_are_taken_as_noise():
-    x = np.tile(lhd(30, 2), (2, 1))
+@pytest.mark.parametrize("shift", [0, 1e-9])
+def test_repeats_that_disagree_are_taken_as_noise(shift):
+    x = np.vstack([lhd(30, 2), lhd(30, 2) + shift])
     y = smooth(x) + 0.1 * np.random.default_rng(1).normal(size=60)
     mean, sd = TreedGP(random_state=0).fit(x, y).predict(x, return_std=True)
     assert rmspe(mean, smooth(x)) < 0.07

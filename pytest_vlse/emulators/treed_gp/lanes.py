@@ -30,7 +30,7 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intri
 
 class Lanes(types.Type):
     def __init__(self) -> None:
-        super().__init__(name="Lanes")
+        super().__init__(name="Lanes")  # type: ignore[no-untyped-call]
 
 
 @extending.register_model(Lanes)
@@ -143,7 +143,7 @@ def _spread(builder: Any, value: Any) -> Any:
 
 
 def _multiply_add(builder: Any, *operands: Any) -> Any:
-    function = cgutils.get_or_insert_function(
+    function = cgutils.get_or_insert_function(  # type: ignore[no-untyped-call]
         builder.module, ir.FunctionType(_FLOATS, [_FLOATS] * 3), f"llvm.fmuladd.v{WIDTH}f64"
     )
     return builder.call(function, [_spread(builder, operand) for operand in operands])

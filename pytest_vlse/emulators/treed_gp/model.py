@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import qr
+from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.posterior import PosteriorEmulator
@@ -18,7 +19,8 @@ from pytest_vlse.emulators.treed_gp.tree import LEAF
 from pytest_vlse.errors import InputError, unknown_name
 
 _TRENDS = ("linear", "constant")
-_JITTER = 1e-6
+# Runs this close, as shares of each range, are repeats; and repeats this close agree.
+_SAME_PLACE, _SAME_OUTPUT = 1e-6, 1e-4
 _SPLIT = np.dtype([("state", np.intp), ("input", np.intp), ("value", float), ("depth", np.intp)])
 
 
@@ -34,8 +36,8 @@ class TreedGP(PosteriorEmulator):
     trend : {"linear", "constant"}
         The mean in each leaf. With too few runs for a linear mean, it is constant.
     nugget : bool or float
-        False is for a deterministic code: the nugget is 1e-6, unless repeated runs disagree. True
-        samples a nugget for each leaf. A number fixes it, as a share of the leaf's variance.
+        False is for a deterministic code: the nugget is 1e-10, unless repeated runs disagree.
+        True samples a nugget for each leaf. A number fixes it, as a share of the leaf's variance.
     iterations : int
         The length of a chain, burn-in included.
     burn_in : int
@@ -133,12 +135,12 @@ class TreedGP(PosteriorEmulator):
         """The runs to fit, and the nugget: None if it is to be sampled."""
         if not isinstance(self.nugget, bool | np.bool_):
             return x, y, float(self.nugget)
-        _, first, group = np.unique(x, axis=0, return_index=True, return_inverse=True)
-        if self.nugget or np.abs(y - y[first][group.ravel()]).max() > _JITTER:
+        original = (cdist(x, x) < _SAME_PLACE).argmax(axis=1)
+        if self.nugget or np.abs(y - y[original]).max() > _SAME_OUTPUT:
             return x, y, None
         # A repeat of a deterministic run is no new evidence, but would shrink the variance.
-        first.sort()
-        return x[first], y[first], _JITTER
+        distinct = np.unique(original)
+        return x[distinct], y[distinct], LEAST_NUGGET
 
     def _regressors(self, x: Array) -> Array:
         return np.ascontiguousarray(np.column_stack([np.ones(len(x)), x[:, self._slopes]]))
