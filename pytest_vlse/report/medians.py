@@ -16,6 +16,10 @@ KEY = (
     "differ, with no correction for the number of rows. A failed fit is left out of the median "
     "and counts as the worst in the test."
 )
+_TITLES = {name: metric.title for name, metric in METRICS.items()} | {
+    "e_rmse": "normalized RMSE",
+    "e_max": "normalized maximum error",
+}
 
 
 class Entry(NamedTuple):
@@ -44,7 +48,7 @@ class MedianTable:
 
 
 def score_title(metric: str) -> str:
-    return METRICS[metric].title if metric in METRICS else metric
+    return _TITLES.get(metric, metric)
 
 
 def scores_in(fields: Sequence[Field]) -> list[str]:

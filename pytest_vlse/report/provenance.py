@@ -53,6 +53,8 @@ def provenance_blocks(run: Run) -> Iterator[Block]:
         ["root seed", str(header.request.seed)],
         ["versions", ", ".join(f"{name} {number}" for name, number in run.plan.versions.items())],
     ]
+    if reference := header.request.reference:
+        facts.append(["reference", f"{reference} ({counted(len(run.plan.borrowed), 'record')})"])
     if run.plan.selection:
         facts.append(["selection", " ".join(run.plan.selection)])
     yield Table(["setting", "value"], facts, text_columns=2)
@@ -77,7 +79,8 @@ def function_table(functions: Sequence[FunctionFacts]) -> Table:
 
 def _sitting(kind: str, provenance: Provenance) -> list[str]:
     commit = provenance.commit[:12] + " with uncommitted changes" * provenance.dirty
-    return [kind, provenance.started, provenance.command, commit or "-", provenance.machine]
+    started = provenance.started.replace("T", " ").replace("+00:00", " UTC")
+    return [kind, started, provenance.command, commit or "-", provenance.machine]
 
 
 def _shortened(error: str) -> str:

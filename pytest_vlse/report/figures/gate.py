@@ -35,7 +35,7 @@ def gate_charts(verdict: Verdict, looks: Palette, stems: Stems) -> Iterator[Char
         gated[group.method, group.metric].append(group)
     for (method, metric), groups in list(gated.items())[:_MOST_CHARTS]:
         cells = [group for group in groups if group.kind == "cell"]
-        cells.sort(key=lambda group: (group.finding != "regressed", -group.ratio))
+        cells.sort(key=lambda group: (group.finding != "regressed", -round(group.ratio, 3)))
         rows = [group for group in groups if group.kind == "suite"] + cells[:_MOST_CELLS]
         which = f"the worst {_MOST_CELLS} of {len(cells):,} cells"
         title = f"{method}: {score_title(metric)}"
@@ -93,5 +93,7 @@ def _ratios(axes: Axes, rows: list[Group], look: Look, tolerance: float) -> None
         if group.finding != "unchanged":
             weight = "bold" if group.finding == "regressed" else "normal"
             beside = axes.get_yaxis_transform()
-            axes.text(1.02, row, group.finding, transform=beside, va="center", size=7, weight=weight)
+            axes.text(
+                1.02, row, group.finding, transform=beside, va="center", size=7, weight=weight
+            )
     axes.set_title("(B) Error ratio (above 1 is worse)")

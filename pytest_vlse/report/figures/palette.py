@@ -11,7 +11,7 @@ _COLOURS = (
     *("#882255", "#999933", "#332288"),
 )
 # Nine markers and ten colours make 90 pairs. Upright triangles are kept for values off an axis.
-_MARKERS = ("o", "s", "D", "P", "X", "p", "<", ">", "*")
+_MARKERS = ("o", "s", "D", ">", "p", "X", "<", "P", "*")
 INK = "#222222"
 MUTED = "#666666"
 

@@ -51,7 +51,7 @@ def panel_figure(
     """Panels two abreast, or one if they are crowded."""
     needed = len(groups) * max(0.085 * (len(looks) + 1), 0.55)
     columns = 2 if len(panels) > 1 and needed <= WIDTH / 2 - 0.7 else 1
-    height = 2.9 if len(panels) == 1 else 2.15
+    height = {1: 2.9, 2: 2.5}.get(len(panels), 2.15)
     rows = math.ceil(len(panels) / columns)
     sheet = Sheet(max(WIDTH, min(needed + 0.8, 2 * WIDTH)), rows * height, looks, title)
     width = sheet.width / columns
@@ -96,7 +96,7 @@ def boxes(axes: Axes, series: Series) -> None:
 def boxes_with_dots(axes: Axes, series: Series) -> None:
     """For a value per function: so few, and so often tied, that a box alone would hide them."""
     _boxes(axes, series)
-    _swarm(axes, series, series.samples, marker="o", ms=2.6, alpha=0.55)
+    _swarm(axes, series, series.samples, marker="o", ms=3.1, alpha=0.6)
 
 
 def dots(axes: Axes, series: Series) -> None:

@@ -24,7 +24,6 @@ KEY = (
 )
 _THESIS = ("rmspe", "nse", "ecp", "ril")
 _SUPPLEMENT = ("e_rmse", "e_max")
-_TITLES = {"e_rmse": "Normalized RMSE", "e_max": "Normalized maximum error"}
 _MOST_OWN = 6
 
 
@@ -65,7 +64,9 @@ def _panel(fields: Sequence[Field], metric: str) -> Panel:
     }
     failures = {m: [sum(r.status != "ok" for r in row) for row in rows[m]] for m in rows}
     samples = [sample for groups in values.values() for sample in groups]
-    title = _TITLES.get(metric) or label(score_title(metric), 36)
+    title = label(score_title(metric), 36)
+    if metric in METRICS:
+        title = title[0].upper() + title[1:]
     if metric == "ecp":
         return Panel(title, values, Scale(0, 1), fields[0].cell.settings.level, failures)
     scale = nse_scale(samples) if metric == "nse" else scale_for(samples)

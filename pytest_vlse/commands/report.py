@@ -1,0 +1,68 @@
+"""`vlse report`: a run's HTML page, PDF figures and LaTeX tables."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.errors import counted
+from pytest_vlse.functions.formulas import ENTRIES
+from pytest_vlse.report import html
+from pytest_vlse.report.blocks import Block, as_text
+from pytest_vlse.report.contents import Contents
+from pytest_vlse.report.figures.chart import CREATOR
+from pytest_vlse.report.latex import latex_files
+from pytest_vlse.report.provenance import caveats
+from pytest_vlse.report.summary import Summary, read_verdict
+from pytest_vlse.report.verdicts import verdict_blocks
+from pytest_vlse.results import files, journal
+
+_TABLES = ("results.csv", "summary.csv", "summary.md")
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="a report folder, such as one under .vlse/")
+
+
+def run(arguments: Namespace) -> int:
+    folder: Path = arguments.folder
+    summary, verdict = Summary(journal.read(folder)), read_verdict(folder)
+    _restore_tables(folder, summary, verdict)
+    contents = Contents(summary, verdict)
+    _remove_earlier_output(folder)
+    (folder / "figures").mkdir(exist_ok=True)
+    charts = tqdm(list(contents.charts()), unit="figure", leave=False, disable=None)
+    drawings = {chart.name: chart.render(folder / "figures") for chart in charts}
+    html.write_page(folder, contents, drawings)
+    latex = latex_files(contents, {entry.source for entry in ENTRIES.values() if entry.sections})
+    for path, text in latex.items():
+        files.write_atomically(folder / path, text)
+    tables = sum(path.startswith("tables/") for path in latex)
+    written = [
+        f"Page: {folder / html.FILE_NAME}",
+        f"{counted(len(drawings), 'PDF figure')}: {folder / 'figures'}",
+        f"{counted(tables, 'LaTeX table')}: {folder / 'tables'}",
+        f"All of them, with methods.tex and references.bib: {folder / 'report.tex'}",
+    ]
+    print(as_text([*caveats(summary.run), *written]))
+    return 0
+
+
+def _restore_tables(folder: Path, summary: Summary, verdict: Verdict | None) -> None:
+    """A killed run leaves only its journal. Tables that exist may say more, so they stay."""
+    missing = [name for name in _TABLES if not (folder / name).exists()]
+    if missing:
+        outcome: list[Block] = [*(verdict_blocks(verdict) if verdict else ())]
+        with TemporaryDirectory(dir=folder) as drafts:
+            summary.write(Path(drafts), [*outcome, *caveats(summary.run)])
+            for name in missing:
+                Path(drafts, name).replace(folder / name)
+
+
+def _remove_earlier_output(folder: Path) -> None:
+    """Another study in this folder may have left figures and tables. The user's own files stay."""
+    for path in (*folder.glob("figures/*.pdf"), *folder.glob("tables/*.tex")):
+        if path.is_file() and CREATOR.encode() in path.read_bytes():
+            path.unlink()

@@ -1,0 +1,113 @@
+"""Users' names and plain tables as LaTeX."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+# Every file opens with this, so each can be input alone. pdfLaTeX has no glyphs for most scripts,
+# and the Unicode engines silently drop what their font lacks: both then print the code point.
+OPENING = r"""% Written by vlse report. Needs booktabs, longtable, array, graphicx and natbib.
+\providecommand{\vlsechar}[2]{\ifdefined\Umathcode\iffontchar\font"#1 #2\else
+  {\scriptsize[U+#1]}\allowbreak\fi\else{\scriptsize[U+#1]}\allowbreak\fi}%
+"""
+_SYMBOLS = {
+    **{character: f"\\{character}" for character in "#$%&{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # arguments of a preceding \\
+    "_": r"\_",
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"{}\textasciigrave{}",
+    "…": r"\ldots{}",
+    "\N{EN DASH}": r"\textendash{}",
+    "\N{EM DASH}": r"\textemdash{}",
+    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+    **dict(
+        zip(
+            "ßæÆœŒøØłŁ",
+            (f"\\{name}{{}}" for name in ("ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L")),
+            strict=True,
+        )
+    ),
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
+_LONGEST = 200
+_PIECE = re.compile(r".{1,14}?(?:[_,=(/]|$)|.{10}")
+
+
+def escaped(text: str) -> str:
+    """LaTeX that prints `text` as it reads."""
+    line = unicodedata.normalize("NFC", " ".join(text.split()))
+    return re.sub(r"-(?=-)", "-{}", "".join(map(_character, line)))
+
+
+def breakable(name: str) -> str:
+    """A name that can wrap in a narrow column: after punctuation, or anywhere in a long word."""
+    line = unicodedata.normalize("NFC", " ".join(name.split()))
+    line = line if len(line) <= _LONGEST else f"{line[: _LONGEST // 2]}…{line[-_LONGEST // 2 :]}"
+    words = map(_PIECE.findall, line.split())
+    return " ".join(r"\allowbreak{}".join(map(escaped, pieces)) for pieces in words)
+
+
+def numeric(text: str) -> str:
+    """A formatted number, with true minus signs and infinities."""
+    if text == "-":
+        return "--"
+    signed = re.sub(r"(?<!e)-", "$-$", re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", escaped(text)))
+    return signed.replace("inf", r"$\infty$")
+
+
+def wrapped(share: float, side: str = "right") -> str:
+    """A column of this share of the line, ragged on the given side."""
+    return rf">{{\ragged{side}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
+
+
+def longtable(
+    caption: str, label: str, columns: str, header: Sequence[str], rows: Iterable[str]
+) -> str:
+    """A table that may run over pages. Every argument is LaTeX already."""
+    head = rf"\toprule {' & '.join(header)} \\ \midrule"
+    lines = [
+        r"\par\begingroup\footnotesize",
+        r"\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
+        rf"\begin{{longtable}}{{{columns}}}",
+        rf"\caption{{{caption}}}\label{{tab:vlse-{label}}}\\",
+        rf"{head} \endfirsthead",
+        rf"{head} \endhead",
+        r"\bottomrule \endfoot",
+        *rows,
+        r"\end{longtable}",
+        r"\endgroup",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _character(character: str) -> str:
+    if character in _SYMBOLS:
+        return _SYMBOLS[character]
+    if character.isascii() and character.isprintable():
+        return character
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    if name := _GREEK.get(character):
+        return rf"\ensuremath{{\{name.lower() if character.islower() else name.capitalize()}}}"
+    return rf"\vlsechar{{{ord(character):04X}}}{{{character * character.isprintable()}}}"

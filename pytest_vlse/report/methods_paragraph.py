@@ -1,0 +1,146 @@
+"""A paragraph for a paper's methods section, stating only what a run did."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from pytest_vlse.analysis.leagues import League
+from pytest_vlse.errors import counted
+from pytest_vlse.report.citations import DESIGNS, EMULATORS
+from pytest_vlse.report.contents import Chapter, Contents, is_ranked
+from pytest_vlse.report.latex_text import breakable, escaped
+from pytest_vlse.report.medians import scores_in
+from pytest_vlse.report.provenance import caveats
+from pytest_vlse.results.run import FunctionFacts, Run
+
+_VLSE = r"Virtual Library of Simulation Experiments \citep{surjanovic2013}"
+_SCORES = {
+    "rmspe": "the root mean squared prediction error (RMSPE)",
+    "nse": r"the Nash--Sutcliffe efficiency \citep[NSE;][]{nash1970}",
+    "e_rmse": r"errors normalized by those of the training mean \citep{chen2016}",
+    "ecp": "the empirical coverage probability (ECP) and relative length (RIL) of LEVEL intervals",
+    "interval_score": r"the interval score \citep{gneiting2007}",
+    "crps": "the continuous ranked probability score (CRPS)",
+    "min_distance": "the design's minimum distance",
+    "energy": r"its Audze--Eglais energy \citep{audze1977}",
+    "psi": r"its maximum projection criterion \citep{joseph2015}",
+}
+
+
+def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str:
+    """LaTeX: a paragraph for each league, and one on the software."""
+    run = contents.summary.run
+    paragraphs = []
+    for chapter in contents.chapters:
+        used = {(field.cell.function, field.cell.d) for field in chapter.league.fields}
+        library = [
+            facts
+            for facts in run.plan.functions
+            if (facts.function, facts.d) in used and facts.source in vlse_sources
+        ]
+        sentences = [
+            *_study(chapter.league, len(used), library),
+            *_data(chapter.league, all_formulas=len(library) == len(used)),
+            *_analysis(chapter),
+        ]
+        paragraphs.append("\n".join(sentences))
+    return "\n\n".join([*paragraphs, "\n".join(_software(run))]) + "\n"
+
+
+def _study(league: League, functions: int, library: list[FunctionFacts]) -> Iterator[str]:
+    designs = league.settings.compare == "designs"
+    kind = counted(len(league.methods), "design" if designs else "emulator")
+    dimensions = {field.cell.d for field in league.fields}
+    inputs = "1 input" if dimensions == {1} else f"{_span(dimensions)} inputs"
+    origin = ""
+    if library:
+        share = "" if len(library) == functions else f"{len(library)} of them "
+        origin = f", {share}from the {_VLSE}"
+    verb = "compared" if len(league.methods) > 1 else "assessed"
+    yield (
+        f"We {verb} {kind} ({_listed(map(breakable, league.methods))}) on "
+        f"{counted(functions, 'test function')} with {inputs}{origin}."
+    )
+    # A user's own method may share a built-in's name; only a rival is surely the built-in.
+    known = DESIGNS if designs else EMULATORS
+    rivals = [m for m in league.methods if m in known and league.fields[0].records[m][0].rival]
+    if rivals:
+        yield f"Here {_listed(f'{escaped(method)} is {known[method]}' for method in rivals)}."
+
+
+def _data(league: League, *, all_formulas: bool) -> Iterator[str]:
+    settings, fields = league.settings, league.fields
+    sizes = _listed(f"$n = {size}$" for size in league.by_size())
+    if any(size.endswith("d") for size in league.by_size()):
+        sizes += ", where $d$ is the number of inputs"
+    replicates = {len(field.replicates) for field in fields}
+    yield (
+        f"Each function had {_span(replicates)} replicate{'s' * (replicates != {1})} "
+        f"at the design size{'s' * (len(league.by_size()) > 1)} {sizes}."
+    )
+    multiples = {field.cell.settings.test_size / field.cell.d for field in fields}
+    points = _span({field.cell.settings.test_size for field in fields})
+    if len(multiples) == 1 and min(multiples).is_integer():
+        points = f"${min(multiples):.0f}d$"
+    where = "over the whole input space" if settings.extrapolate else "within the training range"
+    if settings.compare == "designs":
+        emulator = EMULATORS.get(settings.emulator) or breakable(settings.emulator)
+        training = f"the emulator fitted to each design was {emulator}"
+    else:
+        design = DESIGNS.get(settings.design) or f"drawn by {breakable(settings.design)}"
+        training = f"the training inputs were {design}, the same for every emulator"
+    yield f"In each replicate {training}, and predictions were tested at {points} points {where}."
+    if not all_formulas and settings.compare == "emulators":
+        yield "For any table of stored runs, the training and test points were rows of the table."
+    if settings.noise:
+        yield (
+            "Gaussian noise was added to the training outputs, with a standard deviation "
+            f"{settings.noise:g} times the function's."
+        )
+    if settings.scale == "standardized":
+        yield "Outputs were standardized by the training mean and standard deviation for scoring."
+
+
+def _analysis(chapter: Chapter) -> Iterator[str]:
+    league = chapter.league
+    if scores := [_SCORES[name] for name in _SCORES if name in scores_in(league.fields)]:
+        level = rf"{league.settings.level * 100:g}\%"
+        yield f"We measured {_listed(scores).replace('LEVEL', level)}."
+    if is_ranked(league):
+        count = len(league.methods)
+        yield (
+            r"Methods were ranked on RMSPE by the scaled average reverse rank (SRR) of "
+            rf"\citet{{maciel2020}}. In each replicate the best method has reverse rank {count} and "
+            r"the worst 1; SRR is the mean reverse rank divided by $p_{\mathrm{worse}}$, the share "
+            "of the method's replicates that are worse than the best median (at least one half), "
+            f"so it runs from 1 to {2 * count}."
+        )
+    if failures := sum(row.failures for row in league.overall()):
+        yield (
+            f"The {counted(failures, 'failed fit')} counted as worst in any ranking "
+            "and did not enter the medians."
+        )
+    if any(table.tested for table in chapter.tables):
+        yield (
+            "Differences at each function and size were tested by the Kruskal--Wallis test "
+            r"\citep{kruskal1952}, without correction for multiple testing."
+        )
+
+
+def _software(run: Run) -> Iterator[str]:
+    versions = _listed(escaped(f"{name} {number}") for name, number in run.plan.versions.items())
+    seed = run.header.request.seed
+    yield rf"The study follows the procedure of \citet{{maciel2020}}, with root seed {seed}."
+    if versions:
+        yield f"It used {versions}."
+    if borrowed := sorted({record.method for record in run.plan.borrowed}):
+        yield f"Stored reference results were used for {_listed(map(breakable, borrowed))}."
+    for caveat in caveats(run):
+        yield rf"\textbf{{{escaped(caveat)}}}"
+
+
+def _span(counts: set[int]) -> str:
+    return f"{min(counts):,}" + f" to {max(counts):,}" * (len(counts) > 1)
+
+
+def _listed(items: Iterable[str]) -> str:
+    *first, last = [*items] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
