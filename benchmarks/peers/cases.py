@@ -1,0 +1,42 @@
+"""The fixed data sets, and the peers' recorded fits to them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pytest_vlse.arrays import Array
+
+DATA = Path(__file__).parents[1] / "data"
+CASES = ("franke", "branin", "higdon", "gramacy_lee", "friedman", "otl", "piston", "borehole")
+LARGE = "borehole400"
+REPLICATES = 5
+
+
+class Problem(NamedTuple):
+    case: str
+    replicate: int  # from 1; it is also the seed
+    x: Array
+    y: Array  # standardized, as is y_test
+    x_test: Array
+    y_test: Array
+    y_sd: float
+
+
+def problems(*cases: str) -> list[Problem]:
+    found = []
+    with np.load(DATA / "emulator_cases.npz") as data:
+        for case in cases:
+            designs, outputs = data[f"{case}.x"], data[f"{case}.y"]
+            for replicate, (x, y) in enumerate(zip(designs, outputs, strict=True), 1):
+                mean, sd = y.mean(), y.std(ddof=1)
+                test = data[f"{case}.x_test"], (data[f"{case}.y_test"] - mean) / sd
+                found.append(Problem(case, replicate, x, (y - mean) / sd, *test, sd))
+    return found
+
+
+def recorded(model: str) -> pd.DataFrame:
+    """The columns rmspe, coverage and seconds, by case and replicate."""
+    table = pd.read_csv(DATA / "emulator_peers.csv", index_col=["case", "replicate"])
+    return table[table.pop("model") == model]
