@@ -6,6 +6,7 @@ python benchmarks/difficulty.py --page-only   # docs/functions.md, from the stor
 
 import argparse
 import inspect
+import subprocess
 import sys
 import tempfile
 import textwrap
@@ -13,7 +14,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import pytest_vlse as vlse
 from pytest_vlse.functions import difficulty
@@ -25,7 +25,7 @@ from pytest_vlse.functions.traits import TRAITS, brief
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "pytest_vlse/functions/difficulty.csv"
 PAGE = ROOT / "docs/functions.md"
-REPLICATES, LARGE_D, LARGE_REPLICATES = 15, 10, 3
+REPLICATES, LARGE_D, LARGE_REPLICATES = 15, 10, 5
 FUNCTIONS = list(dict.fromkeys(f for name in SUITES for f in vlse.functions.suite(name)))
 
 INTRODUCTION = """\
@@ -138,12 +138,20 @@ def test_large(vlse_case):
 
 
 def measure():
+    """Store the medians, and return pytest's exit code."""
     with tempfile.TemporaryDirectory() as folder:
-        if code := pytest.main([__file__, "-q", f"--vlse-report={folder}"]):
+        command = [sys.executable, "-m", "pytest", __file__, "-q", "--tb=line"]
+        code = subprocess.call([*command, f"--vlse-report={folder}"])
+        if code > 1:  # The run did not finish.
             sys.exit(code)
-        medians = vlse.load(folder).groupby(["function", "d"]).e_rmse.median().dropna()
+        records = vlse.load(folder)
+    records.loc[records.status != "ok", "e_rmse"] = np.inf  # A failed fit is never dropped.
+    medians = records.groupby(["function", "d"]).e_rmse.median().dropna()
+    if np.isinf(medians).any():
+        sys.exit(f"Most fits failed on {medians[np.isinf(medians)].index.tolist()}.")
     medians.to_csv(DATA, float_format="%.2g", lineterminator="\n")
     difficulty.measured.cache_clear()
+    return code
 
 
 def page():
@@ -257,11 +265,11 @@ def bullet(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--page-only", action="store_true", help="keep the stored figures")
-    if not parser.parse_args().page_only:
-        measure()
+    code = 0 if parser.parse_args().page_only else measure()
     PAGE.write_text(page(), encoding="utf-8", newline="\n")
     print(grades())
+    return code
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
