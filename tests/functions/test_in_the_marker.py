@@ -14,7 +14,7 @@ def run(pytester, functions, *flags):
         def test_mine(vlse_case):
             vlse_case.evaluate(vlse.emulators.Linear())
     """)
-    return pytester.runpytest_inprocess(
+    return pytester.runpytest_subprocess(
         "-p", "no:randomly", "-p", "no:benchmark", "--vlse-report=out", *flags
     )
 
