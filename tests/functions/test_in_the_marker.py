@@ -10,11 +10,11 @@ def run(pytester, functions, *flags):
         import numpy as np
         import pytest_vlse as vlse
 
-        @vlse.benchmark(functions={functions}, sizes="5d", replicates=5, against=["gp"])
+        @vlse.benchmark(functions={functions}, sizes="5d", replicates=5, against=["mean"])
         def test_mine(vlse_case):
             vlse_case.evaluate(vlse.emulators.Linear())
     """)
-    return pytester.runpytest_subprocess(
+    return pytester.runpytest_inprocess(
         "-p", "no:randomly", "-p", "no:benchmark", "--vlse-report=out", *flags
     )
 
