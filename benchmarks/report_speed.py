@@ -6,6 +6,7 @@ The study is real and made first, with quick models. Each timing is of a new pro
 all, and covers reading the journal and ranking it.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -37,10 +38,11 @@ write_html(Path("run"), Summary(journal.read(Path("run"))), None)
 EVERYTHING = "from pytest_vlse.cli import main; raise SystemExit(main(['report', 'run']))"
 
 
-def seconds(folder: Path, *arguments: str) -> float:
-    start = time.perf_counter()
+def seconds(folder: Path, *arguments: str) -> tuple[float, float]:
+    """The time on the clock and, for a machine that is busy with other work, on the processor."""
+    start, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[2:4]) - used
 
 
 def main() -> int:
@@ -54,12 +56,12 @@ def main() -> int:
         }
         megabytes = (folder / "run" / "report.html").stat().st_size / 1e6
         figures = len(list(folder.glob("run/figures/*.pdf")))
-    print("| output | target | measured | |\n|:--|--:|--:|:--|")
-    for output, taken in timings.items():
+    print("| output | target | measured | CPU time | |\n|:--|--:|--:|--:|:--|")
+    for output, (taken, used) in timings.items():
         outcome = "met" if taken < TARGET_SECONDS else "missed"
-        print(f"| {output} | under {TARGET_SECONDS} s | {taken:.1f} s | {outcome} |")
+        print(f"| {output} | under {TARGET_SECONDS} s | {taken:.1f} s | {used:.1f} s | {outcome} |")
     print(f"\nThe page has {figures} figures in {megabytes:.1f} MB.")
-    return int(max(timings.values()) >= TARGET_SECONDS)
+    return int(max(timings.values())[0] >= TARGET_SECONDS)
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ class Contents:
     def __init__(self, summary: Summary, verdict: Verdict | None) -> None:
         self.summary = summary
         self.verdict = verdict
-        self.looks = palette(summary.records)
+        found = leagues(summary.fields)
+        self.looks = palette(found)
         self._stems = Stems()
         self._room = MOST_DRAWN_FUNCTIONS
         self.gate_charts = list(gate_charts(verdict, self.looks, self._stems)) if verdict else []
-        found = leagues(summary.fields)
         self.chapters = [
             self._chapter(league, f"league{index}-" if len(found) > 1 else "")
             for index, league in enumerate(found, 1)

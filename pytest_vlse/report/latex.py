@@ -127,7 +127,8 @@ def _medians(table: MedianTable) -> Iterator[str]:
     for label, part in _parts(table.name, len(table.methods), _MOST_MEDIAN_COLUMNS):
         methods = table.methods[part]
         columns = wrapped(0.19) + "r" + wrapped(0.175, "left") * len(methods) + "r" * tested
-        rows, previous = [], None
+        rows: list[str] = []
+        previous = None
         for line in table.rows:
             opens = line.function != previous
             cells = [breakable(line.function) * opens, line.n, *map(_entry, line.entries[part])]

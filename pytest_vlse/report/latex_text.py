@@ -46,7 +46,7 @@ _GREEK = {
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 }
 _LONGEST = 200
-_PIECE = re.compile(r".{1,14}?(?:[_,=(/]|$)|.{10}")
+_PIECE = re.compile(r".{1,12}?(?:[_,=(/]|$)|.{8}")
 
 
 def escaped(text: str) -> str:
@@ -105,9 +105,10 @@ def _character(character: str) -> str:
         return _SYMBOLS[character]
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, marks = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and marks in _ACCENTS:
+        return f"\\{_ACCENTS[marks]}{{{letter}}}"
     if name := _GREEK.get(character):
         return rf"\ensuremath{{\{name.lower() if character.islower() else name.capitalize()}}}"
     return rf"\vlsechar{{{ord(character):04X}}}{{{character * character.isprintable()}}}"

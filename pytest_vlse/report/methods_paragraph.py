@@ -78,7 +78,7 @@ def _data(league: League, *, all_formulas: bool) -> Iterator[str]:
     )
     multiples = {field.cell.settings.test_size / field.cell.d for field in fields}
     points = _span({field.cell.settings.test_size for field in fields})
-    if len(multiples) == 1 and min(multiples).is_integer():
+    if len(multiples) == 1 and all_formulas and min(multiples).is_integer():
         points = f"${min(multiples):.0f}d$"
     where = "over the whole input space" if settings.extrapolate else "within the training range"
     if settings.compare == "designs":
@@ -108,10 +108,10 @@ def _analysis(chapter: Chapter) -> Iterator[str]:
         count = len(league.methods)
         yield (
             r"Methods were ranked on RMSPE by the scaled average reverse rank (SRR) of "
-            rf"\citet{{maciel2020}}. In each replicate the best method has reverse rank {count} and "
-            r"the worst 1; SRR is the mean reverse rank divided by $p_{\mathrm{worse}}$, the share "
-            "of the method's replicates that are worse than the best median (at least one half), "
-            f"so it runs from 1 to {2 * count}."
+            r"\citet{maciel2020}. In each replicate the best method has reverse rank "
+            f"{count} and the worst 1; SRR is the mean reverse rank divided by "
+            r"$p_{\mathrm{worse}}$, the share of the method's replicates that are worse than the "
+            f"best median (at least one half), so it runs from 1 to {2 * count}."
         )
     if failures := sum(row.failures for row in league.overall()):
         yield (

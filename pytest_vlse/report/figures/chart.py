@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -15,8 +16,8 @@ from pytest_vlse.report.figures import lettering
 from pytest_vlse.report.figures.palette import INK
 
 CREATOR = "vlse report"
-# Over matplotlib's defaults and only while drawing, so the user's settings neither count nor change.
-STYLE = [
+# Applied to matplotlib's defaults while drawing, so the user's settings neither count nor change.
+_STYLE: list[str | dict[str, Any]] = [
     "default",
     {
         "axes.axisbelow": True,
@@ -52,7 +53,7 @@ class Chart:
 
     def render(self, pdf_folder: Path | None = None) -> str:
         """The SVG. Given a folder, the same drawing is saved there as a PDF too."""
-        with matplotlib.style.context(STYLE):
+        with matplotlib.style.context(_STYLE):
             figure = self.draw()
             svg = _svg(figure)
             if pdf_folder:
@@ -65,12 +66,17 @@ def _svg(figure: Figure) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Format", "Type")))
-    return re.sub(r"\s*<(?:path|use|g) [^>]*>", _compact, text.getvalue())
+    # Between them, these two halve the page.
+    svg = re.sub(r"\s*<(?:path|use|g) [^>]*>", _rounded, text.getvalue())
+    return re.sub(r'<use [^>]*?( style="[^"]*")/>(?:<use [^>]*?\1/>)+', _styled_once, svg)
 
 
-def _compact(tag: re.Match[str]) -> str:
-    """A hundredth of a point is fine enough, and makes the page a third smaller."""
+def _rounded(tag: re.Match[str]) -> str:
     return re.sub(r"(?<=\.\d\d)\d+", "", " ".join(tag[0].split()))
+
+
+def _styled_once(markers: re.Match[str]) -> str:
+    return f"<g{markers[1]}>{markers[0].replace(markers[1], '')}</g>"
 
 
 def _save_pdf(figure: Figure, path: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pytest_vlse.results.record import Record
+from pytest_vlse.analysis.leagues import League
 
 # Okabe and Ito's colours without their yellow, then three of Paul Tol's: all colour-blind safe.
 _COLOURS = (
@@ -24,9 +24,13 @@ class Look(NamedTuple):
 Palette = dict[str, Look]
 
 
-def palette(records: Iterable[Record]) -> Palette:
-    """The user's methods come first, by name, so that a change of rank changes no colour."""
-    ordered = dict.fromkeys(method for _, method in sorted({(r.rival, r.method) for r in records}))
+def palette(leagues: Iterable[League]) -> Palette:
+    """By league and name, with the user's methods first: a change of rank changes no colour."""
+    ordered = dict.fromkeys(
+        method
+        for league in leagues
+        for method in sorted(league.methods, key=lambda m: league.fields[0].records[m][0].rival)
+    )
     return {
         method: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
         for index, method in enumerate(ordered)

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.palette import MUTED, Look, Palette
 from pytest_vlse.report.figures.scales import Scale
-from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points, scaled_points
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet, scaled_points
 
 MOST_DOTS = 30
 _GROUP_WIDTH = 0.8
@@ -51,15 +51,16 @@ def panel_figure(
     """Panels two abreast, or one if they are crowded."""
     needed = len(groups) * max(0.085 * (len(looks) + 1), 0.55)
     columns = 2 if len(panels) > 1 and needed <= WIDTH / 2 - 0.7 else 1
-    height = {1: 2.9, 2: 2.5}.get(len(panels), 2.15)
+    height = {1: 2.9, 2: 2.5}.get(len(panels), 2.2)
     rows = math.ceil(len(panels) / columns)
     sheet = Sheet(max(WIDTH, min(needed + 0.8, 2 * WIDTH)), rows * height, looks, title)
     width = sheet.width / columns
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        axes = sheet.axes(column * width + 0.62, row * height + 0.26, width - 0.7, height - 0.56)
+        axes = sheet.axes(column * width + 0.62, row * height + 0.3, width - 0.7, height - 0.58)
         letter = f"({chr(ord('A') + index)}) " if len(panels) > 1 else ""
-        axes.set_title(letter + panel.title)
+        failed = any(map(any, panel.failures.values()))
+        axes.set_title(letter + panel.title, pad=12 if failed else 6)
         _fill(axes, panel, groups, looks, mark)
     return sheet.figure
 
@@ -80,9 +81,9 @@ def _fill(axes: Axes, panel: Panel, groups: Sequence[str], looks: Palette, mark:
             mark(axes, Series(list(found), list(found.values()), 0.76 * step, look, panel.scale))
         for group, count in enumerate(panel.failures.get(method, ())):
             if count:
-                note = f"\N{MULTIPLICATION SIGN}{count}"
-                top = panel.scale.at(1.075)
-                axes.text(group + offset, top, note, color=look.colour, size=6, ha="center")
+                note = f"{count}\n\N{MULTIPLICATION SIGN}"
+                text = axes.text(group + offset, panel.scale.at(1.05), note, color=look.colour)
+                text.set(size=6.5, ha="center", linespacing=0.8)
 
 
 def boxes(axes: Axes, series: Series) -> None:
@@ -102,7 +103,7 @@ def boxes_with_dots(axes: Axes, series: Series) -> None:
 def dots(axes: Axes, series: Series) -> None:
     """A dot for each replicate, and a bar at the median."""
     thinned = [_thinned(sample) for sample in series.samples]
-    _swarm(axes, series, thinned, marker=series.look.marker, ms=3, alpha=0.7)
+    _swarm(axes, series, thinned, marker=series.look.marker, ms=3.3, alpha=0.7)
     medians = series.scale.place(np.array([_quartiles(s)[1] for s in series.samples]))
     x = np.add.outer(series.places, [-series.width / 2, series.width / 2, np.nan])
     axes.add_line(Line2D(x.ravel(), np.repeat(medians, 3), color="black", lw=0.9, zorder=4))
@@ -128,7 +129,7 @@ def _boxes(axes: Axes, series: Series) -> list[Array]:
     red, green, blue = (0.72 + 0.28 * part for part in to_rgb(colour))
     outline = Path.make_compound_path(*paths)
     axes.add_artist(PathPatch(outline, fc=(red, green, blue), ec=colour, lw=0.8, zorder=2))
-    style = {"color": colour, "marker": marker, "ms": 4.6, "mec": "white", "mew": 0.4, "zorder": 5}
+    style = {"color": colour, "marker": marker, "ms": 4.8, "mec": "white", "mew": 0.3, "zorder": 5}
     scaled_points(axes, series.places, medians, series.scale, **style)
     return outliers
 
@@ -150,5 +151,5 @@ def _quartiles(sample: Array) -> list[float]:
 
 def _thinned(sample: Array) -> Array:
     """Evenly spaced order statistics, from the least to the greatest."""
-    kept = np.linspace(0, len(sample) - 1, min(len(sample), MOST_DOTS)).round().astype(int)
-    return np.sort(sample)[kept]
+    kept = np.linspace(0, len(sample) - 1, min(len(sample), MOST_DOTS)).round().astype(np.intp)
+    return np.sort(sample).take(kept)

@@ -46,8 +46,10 @@ class Scale:
 
     def _ticks(self, low: float, high: float) -> list[float]:
         if not self.log:
-            candidates = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
-            return [float(tick) for tick in candidates if low <= tick <= high]
+            candidates = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
+            # No score that is never negative gets a negative tick.
+            least = max(low, 0) if self.low >= 0 else low
+            return [float(tick) for tick in candidates if least <= tick <= high]
         first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
         powers = [p for p in range(first, last + 1) if p % math.ceil((last - first) / 7) == 0]
         for multiples in ((1,), (1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7)):
@@ -86,7 +88,10 @@ def nse_scale(groups: Sequence[Array]) -> Scale:
 
 def _labels(ticks: list[float], log: bool) -> list[str]:
     if all(tick == 0 or 1e-4 <= abs(tick) < 1e5 for tick in ticks):
-        return [f"{tick:.6g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
+        spec = "g"
+        if not log and len(ticks) > 1:
+            spec = f".{max(0, -math.floor(math.log10(ticks[1] - ticks[0]) + 1e-6))}f"
+        return [format(tick, f"z{spec}").replace("-", "\N{MINUS SIGN}") for tick in ticks]
     return [_scientific(tick, log) for tick in ticks]
 
 

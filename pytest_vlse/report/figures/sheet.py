@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.lettering import inches, label
 from pytest_vlse.report.figures.palette import Look
 from pytest_vlse.report.figures.scales import Scale
@@ -16,6 +17,8 @@ from pytest_vlse.report.figures.scales import Scale
 WIDTH = 6.5  # the text width of a journal's page
 ROW = 0.2
 _STRIPE = "#f5f5f5"
+# Markers of one size differ in area. These factors make them look equally heavy.
+_WEIGHTS = {"s": 0.92, "D": 0.85, ">": 1.15, "<": 1.15, "p": 1.15, "X": 1.2, "P": 1.2, "*": 1.5}
 
 
 class Sheet:
@@ -26,10 +29,9 @@ class Sheet:
     ) -> None:
         names = [label(method, 90) for method in legend]
         title = label(title, 80)
-        entry = max(map(inches, names), default=0) + 0.42
-        self.width = max(width, entry + 0.2, 1.35 * inches(title) + 0.2)
-        columns = max(1, int((self.width - 0.1) / entry))
-        rows = math.ceil(len(names) / columns)
+        entries = np.array([inches(name) + 0.38 for name in names])
+        self.width = max(width, entries.max(initial=0) + 0.2, 1.35 * inches(title) + 0.2)
+        rows = _legend_rows(entries, self.width - 0.1)
         self._body = body
         self._height = body + 0.17 * rows + 0.1 * bool(rows) + 0.26 * bool(title)
         self.figure = Figure((self.width, self._height))
@@ -63,6 +65,15 @@ class Sheet:
             text.set_text(name)
 
 
+def _legend_rows(entries: Array, width: float) -> int:
+    """The fewest rows in which entries of these widths fit, filled column by column."""
+    for rows in range(1, len(entries)):
+        columns = np.array_split(entries, math.ceil(len(entries) / rows))
+        if sum(column.max() for column in columns) <= width:
+            return rows
+    return len(entries)
+
+
 def margin_for(names: Sequence[str]) -> float:
     return max(inches(label(name)) for name in names) + 0.18
 
@@ -87,6 +98,7 @@ def points(axes: Axes, x: ArrayLike, y: ArrayLike, **style: object) -> None:
     if np.size(x):
         line = Line2D(np.atleast_1d(x), np.atleast_1d(y), linestyle="", markeredgewidth=0, zorder=3)
         line.set(**style)
+        line.set_markersize(line.get_markersize() * _WEIGHTS.get(str(style["marker"]), 1))
         axes.add_line(line)
 
 
