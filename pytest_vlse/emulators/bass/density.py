@@ -11,8 +11,8 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.bass.hinges import Hinges
+from pytest_vlse.emulators.bass.kernels import inner
 
 # The number of functions is Poisson, and its mean is Gamma with this shape and this rate.
 COUNT_SHAPE = COUNT_RATE = 10.0
@@ -31,13 +31,13 @@ class Runs(NamedTuple):
     least_support: float  # a function must be non-zero at this many runs
 
 
-@compiled(_nrt=False)
+@inner
 def count_ratio(count: int) -> float:
     """The prior probability of count + 1 functions over that of count: negative binomial."""
     return (COUNT_SHAPE + count) / ((COUNT_RATE + 1) * (count + 1))
 
 
-@compiled(_nrt=False)
+@inner
 def misfit(runs: Runs, power: float, tau: float, explained: float) -> float:
     """The rate of 1 / sigma^2's Gamma distribution, if least squares explains this much of y'y."""
     residual = max(runs.total_squares - explained, 0.0)
@@ -45,20 +45,20 @@ def misfit(runs: Runs, power: float, tau: float, explained: float) -> float:
     return (power * shrunk + len(runs.y) * LEAST_VARIANCE) / 2
 
 
-@compiled(_nrt=False)
+@inner
 def log_evidence(runs: Runs, power: float, tau: float, size: int, explained: float) -> float:
     """The log of the powered likelihood's integral, but for a term in the power alone."""
     fit = power * len(runs.y) * math.log(misfit(runs, power, tau, explained))
     return (size * math.log(tau / (power + tau)) - fit) / 2
 
 
-@compiled(_nrt=False)
+@inner
 def draw_precision(runs: Runs, power: float, tau: float, explained: float, rng: Generator) -> float:
     """Draw 1 / sigma^2, with the coefficients integrated out."""
     return rng.standard_gamma(power * len(runs.y) / 2) / misfit(runs, power, tau, explained)
 
 
-@compiled(_nrt=False)
+@inner
 def draw_tau(
     runs: Runs, power: float, tau: float, size: int, explained: float, rng: Generator
 ) -> float:

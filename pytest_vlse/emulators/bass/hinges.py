@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
+from pytest_vlse.emulators.bass.kernels import inner, kernel
 
 Indices = NDArray[np.intp]
 
@@ -40,7 +40,7 @@ def candidates(columns: Array) -> Hinges:
     )
 
 
-@compiled(_nrt=False, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def evaluate(hinges: Hinges, function: Indices, columns: Array, out: Array) -> None:
     """Write the function's values at the points in `columns`, of shape (d, m), to `out`."""
     for i in range(len(out)):
@@ -56,7 +56,7 @@ def evaluate(hinges: Hinges, function: Indices, columns: Array, out: Array) -> N
                 out[i] *= max(slope * (x[i] - knot), 0.0)
 
 
-@compiled(_nrt=False)
+@inner
 def copy_function(source: Indices, target: Indices) -> None:
     for k in range(len(source)):
         target[k] = source[k]

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.emulators.bass.sampler import Settings, prepare_runs, sample
 from pytest_vlse.emulators.bass.trace import surfaces
+from pytest_vlse.emulators.counts import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.errors import InputError
-
-_LEAST = {"iterations": 1, "burn_in": 0, "thin": 1, "max_interaction": 1, "max_basis": 1}
 
 
 class BASS(PosteriorEmulator):
@@ -90,10 +88,7 @@ class BASS(PosteriorEmulator):
         return self
 
     def _settings(self) -> Settings:
-        for name, least in _LEAST.items():
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be an integer of at least {least}; got {value!r}.")
+        check_counts(self, iterations=1, burn_in=0, thin=1, max_interaction=1, max_basis=1)
         if not isinstance(self.include_noise, bool | np.bool_):
             raise InputError(f"include_noise must be True or False; got {self.include_noise!r}.")
         kept = range(self.burn_in + self.thin, self.iterations + 1, self.thin)

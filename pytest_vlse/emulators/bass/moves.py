@@ -6,9 +6,9 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.bass.density import Runs, count_ratio, draw_tau, log_evidence
 from pytest_vlse.emulators.bass.hinges import NO_HINGE, Hinges, Indices, copy_function, evaluate
+from pytest_vlse.emulators.bass.kernels import inner
 from pytest_vlse.emulators.bass.span import (
     LEAST_OWN_PART,
     NOTHING,
@@ -24,6 +24,7 @@ from pytest_vlse.emulators.bass.span import (
 # A birth favours the orders and inputs in use (Nott, Kuk and Duc 2005): each has this weight, plus
 # one for every function that has it.
 BASE_WEIGHT = 5
+_BIRTH, _DEATH = 0, 1  # The third move is a change.
 
 
 class Chain(NamedTuple):
@@ -36,40 +37,50 @@ class Chain(NamedTuple):
     tau: Array  # (1,)
 
 
-@compiled(_nrt=False)
+@inner
 def iterate(runs: Runs, chain: Chain, power: float, rng: Generator) -> None:
     """Try one move, then draw tau.
 
     The three moves are always equally likely, and an impossible one leaves the state as it is. So
     the chances of choosing them cancel, even with no function or with the most allowed.
     """
-    size, move = chain.size[0], _below(3, rng)
-    if move == 0 and size < len(chain.functions):
-        _draw_function(runs.hinges, chain, rng)
-        odds = count_ratio(size - 1) / _proposal_over_prior(runs.hinges, chain, chain.proposal)
-        _try_proposal(runs, chain, power, NOTHING, odds, rng)
-    elif move == 1 and size > 1:
-        _try_death(runs, chain, power, 1 + _below(size - 1, rng), rng)
-    elif move == 2 and size > 1:
-        leaving = 1 + _below(size - 1, rng)
-        copy_function(chain.functions[leaving], chain.proposal)
-        k = _below(_order(chain.proposal), rng)
-        chain.proposal[k] = _draw_hinge(runs.hinges, runs.hinges.inputs[chain.proposal[k]], rng)
-        _try_proposal(runs, chain, power, leaving, 1.0, rng)
+    size, move = chain.size[0], int(3 * rng.random())
+    if size < len(chain.functions) if move == _BIRTH else size > 1:
+        leaving = NOTHING if move == _BIRTH else 1 + _below(size - 1, rng)
+        if move == _DEATH:
+            _try_death(runs, chain, power, leaving, rng)
+        else:
+            _try_proposal(runs, chain, power, leaving, _propose(runs, chain, leaving, rng), rng)
     chain.tau[0] = draw_tau(runs, power, chain.tau[0], chain.size[0], explained(chain), rng)
 
 
-@compiled(_nrt=False)
+@inner
 def explained(chain: Chain) -> float:
     """The squared length of the least-squares fit."""
     return dot(chain.span.fitted, chain.span.fitted, chain.size[0])
 
 
-@compiled(_nrt=False)
+@inner
+def _propose(runs: Runs, chain: Chain, leaving: int, rng: Generator) -> float:
+    """Fill `proposal`: a new function, or the one `leaving` with a hinge redrawn.
+
+    Returns the acceptance ratio without the ratio of evidence.
+    """
+    hinges, proposal = runs.hinges, chain.proposal
+    if leaving == NOTHING:
+        _draw_function(hinges, chain, rng)
+        return count_ratio(chain.size[0] - 1) / _proposal_over_prior(hinges, chain, proposal)
+    copy_function(chain.functions[leaving], proposal)
+    k = _below(_order(proposal), rng)
+    proposal[k] = _draw_hinge(hinges, hinges.inputs[proposal[k]], rng)
+    return 1.0
+
+
+@inner
 def _try_proposal(
     runs: Runs, chain: Chain, power: float, leaving: int, odds: float, rng: Generator
 ) -> None:
-    """A birth or, if a function is `leaving`, a change. `odds` is all but the evidence's ratio."""
+    """A birth or, if a function is `leaving`, a change."""
     span, size, support = chain.span, chain.size[0], 0
     evaluate(runs.hinges, chain.proposal, runs.columns, span.column)
     for i in range(len(span.column)):
@@ -94,7 +105,7 @@ def _try_proposal(
         chain.size[0] += 1
 
 
-@compiled(_nrt=False)
+@inner
 def _try_death(runs: Runs, chain: Chain, power: float, leaving: int, rng: Generator) -> None:
     function, size = chain.functions[leaving], chain.size[0]
     # The birth that would reverse this death has the weights of the other functions alone.
@@ -106,7 +117,7 @@ def _try_death(runs: Runs, chain: Chain, power: float, leaving: int, rng: Genera
         _tally(runs.hinges, chain, function, 1)
 
 
-@compiled(_nrt=False)
+@inner
 def _accepts(
     runs: Runs, chain: Chain, power: float, added: int, rise: float, odds: float, rng: Generator
 ) -> bool:
@@ -115,14 +126,14 @@ def _accepts(
     return rng.random() < odds * math.exp(proposed - log_evidence(runs, power, tau, size, now))
 
 
-@compiled(_nrt=False)
+@inner
 def _drop(chain: Chain, leaving: int) -> None:
     remove(chain.span, chain.size[0], leaving)
     chain.size[0] -= 1
     copy_function(chain.functions[chain.size[0]], chain.functions[leaving])
 
 
-@compiled(_nrt=False)
+@inner
 def _draw_function(hinges: Hinges, chain: Chain, rng: Generator) -> None:
     """Fill `proposal`. A lone input is uniform; several are weighted, without replacement."""
     proposal, weights = chain.proposal, chain.input_weights
@@ -137,7 +148,7 @@ def _draw_function(hinges: Hinges, chain: Chain, rng: Generator) -> None:
         weights[hinges.inputs[proposal[k]]] *= -1
 
 
-@compiled(_nrt=False)
+@inner
 def _proposal_over_prior(hinges: Hinges, chain: Chain, function: Indices) -> float:
     """How much likelier `_draw_function` is to give this function than the prior is.
 
@@ -155,7 +166,7 @@ def _proposal_over_prior(hinges: Hinges, chain: Chain, function: Indices) -> flo
     return float(ratio)
 
 
-@compiled(_nrt=False)
+@inner
 def _tally(hinges: Hinges, chain: Chain, function: Indices, step: int) -> None:
     order = _order(function)
     chain.order_weights[order - 1] += step
@@ -163,7 +174,7 @@ def _tally(hinges: Hinges, chain: Chain, function: Indices, step: int) -> None:
         chain.input_weights[hinges.inputs[function[k]]] += step
 
 
-@compiled(_nrt=False)
+@inner
 def _order(function: Indices) -> int:
     order = 0
     for hinge in function:
@@ -171,13 +182,13 @@ def _order(function: Indices) -> int:
     return order
 
 
-@compiled(_nrt=False)
+@inner
 def _draw_hinge(hinges: Hinges, of_input: int, rng: Generator) -> int:
     start = hinges.starts[of_input]
     return int(start + _below(hinges.starts[of_input + 1] - start, rng))
 
 
-@compiled(_nrt=False)
+@inner
 def _total(weights: Indices) -> int:
     total = 0
     for weight in weights:
@@ -185,7 +196,7 @@ def _total(weights: Indices) -> int:
     return total
 
 
-@compiled(_nrt=False)
+@inner
 def _weighted(weights: Indices, rng: Generator) -> int:
     """An index, in proportion to the positive weights."""
     ticket, index = _below(_total(weights), rng), -1
@@ -195,7 +206,7 @@ def _weighted(weights: Indices, rng: Generator) -> int:
     return index
 
 
-@compiled(_nrt=False)
+@inner
 def _below(limit: int, rng: Generator) -> int:
     # Far quicker to compile and to call than Generator.integers.
     return int(rng.random() * limit)

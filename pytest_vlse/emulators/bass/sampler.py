@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.bass.density import Runs, log_evidence
 from pytest_vlse.emulators.bass.hinges import NO_HINGE, Indices, candidates
+from pytest_vlse.emulators.bass.kernels import inner, kernel
 from pytest_vlse.emulators.bass.moves import BASE_WEIGHT, Chain, explained, iterate
 from pytest_vlse.emulators.bass.span import Span
 from pytest_vlse.emulators.bass.trace import Trace, keep
@@ -79,7 +79,7 @@ def _intercepts(runs: Runs, settings: Settings) -> Chain:
     )
 
 
-@compiled(_nrt=False, nogil=True)
+@kernel(nogil=True)
 def _run(
     runs: Runs, ladder: _Ladder, kept: Indices, trace: Trace, first: int, state: int, rng: Generator
 ) -> tuple[int, int]:
@@ -101,7 +101,7 @@ def _run(
     return first + _ROUNDS_PER_CALL, state
 
 
-@compiled(_nrt=False)
+@inner
 def _try_exchange(runs: Runs, ladder: _Ladder, rung: int, rng: Generator) -> None:
     log_ratio = 0.0
     for here, there in ((rung, rung + 1), (rung + 1, rung)):
@@ -115,7 +115,7 @@ def _try_exchange(runs: Runs, ladder: _Ladder, rung: int, rng: Generator) -> Non
         ladder.exchanges[rung] += 1
 
 
-@compiled(_nrt=False, inline="always")
+@kernel(inline="always")
 def _chain(ladder: _Ladder, rung: int) -> Chain:
     every, i = ladder.chains, ladder.chain_at[rung]
     span = every.span

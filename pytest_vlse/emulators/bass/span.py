@@ -10,14 +10,14 @@ import math
 from typing import NamedTuple
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
+from pytest_vlse.emulators.bass.kernels import kernel
 
 NOTHING = -1
 # The least mean square of a function's own part. Unlike a test of Cholesky pivots this does not
 # depend on the functions' order, so that every move can be reversed.
 LEAST_OWN_PART = 1e-8
 
-_kernel = compiled(_nrt=False, fastmath={"reassoc", "contract", "nsz"})
+_vectorized = kernel(fastmath={"reassoc", "contract", "nsz"})
 
 
 class Span(NamedTuple):
@@ -31,7 +31,7 @@ class Span(NamedTuple):
     spare: Array  # (n,)
 
 
-@_kernel
+@_vectorized
 def dot(a: Array, b: Array, length: int) -> float:
     total = 0.0
     for i in range(length):
@@ -39,13 +39,13 @@ def dot(a: Array, b: Array, length: int) -> float:
     return total
 
 
-@_kernel
+@_vectorized
 def _add(factor: float, source: Array, target: Array, length: int) -> None:
     for i in range(length):
         target[i] += factor * source[i]
 
 
-@_kernel
+@_vectorized
 def _project(axes: Array, size: int, column: Array, along: Array) -> None:
     # Most of a fit's time goes here. Four axes at a time share their loads of the column.
     n, whole = len(column), size - size % 4
@@ -62,14 +62,14 @@ def _project(axes: Array, size: int, column: Array, along: Array) -> None:
         along[k] = dot(axes[k], column, n)
 
 
-@_kernel
+@_vectorized
 def loss(span: Span, size: int, leaving: int) -> float:
     """How much the residual sum of squares would rise without one function."""
     own = span.weights[leaving]
     return dot(own, span.fitted, size) ** 2 / dot(own, own, size)
 
 
-@_kernel
+@_vectorized
 def gain(span: Span, size: int, leaving: int, y: Array) -> tuple[float, float]:
     """How much `column` would explain once `leaving` had gone, and its own part's squared length.
 
@@ -84,7 +84,7 @@ def gain(span: Span, size: int, leaving: int, y: Array) -> tuple[float, float]:
     return (dot(column, y, n) - dot(along, span.fitted, size)) ** 2 / novelty, novelty
 
 
-@_kernel
+@_vectorized
 def stays_independent(span: Span, size: int, leaving: int, novelty: float) -> bool:
     """Whether the other functions would keep enough of their own parts. Call it after `gain`."""
     most = 1 / (LEAST_OWN_PART * len(span.column))
@@ -99,7 +99,7 @@ def stays_independent(span: Span, size: int, leaving: int, novelty: float) -> bo
     return True
 
 
-@_kernel
+@_vectorized
 def append(span: Span, size: int, y: Array) -> None:
     """Add `column` as the last function, by Gram-Schmidt: twice keeps the axes orthogonal."""
     axes, weights, along, n = span.axes, span.weights, span.along, len(y)
@@ -122,7 +122,7 @@ def append(span: Span, size: int, y: Array) -> None:
     span.fitted[size] = dot(new, y, n)
 
 
-@_kernel
+@_vectorized
 def remove(span: Span, size: int, leaving: int) -> None:
     """Drop one function, whose place the last one takes.
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.bass.density import Runs, draw_precision
 from pytest_vlse.emulators.bass.hinges import NO_HINGE, Hinges, Indices, copy_function, evaluate
+from pytest_vlse.emulators.bass.kernels import inner, kernel
 from pytest_vlse.emulators.bass.moves import Chain, explained
 from pytest_vlse.emulators.bass.span import dot
 
@@ -30,7 +30,7 @@ class Trace(NamedTuple):
         )
 
 
-@compiled(_nrt=False)
+@inner
 def keep(runs: Runs, chain: Chain, power: float, trace: Trace, state: int, rng: Generator) -> None:
     """Record a chain's state, with sigma and then the coefficients drawn given it."""
     span, size, tau, start = chain.span, chain.size[0], chain.tau[0], trace.starts[state]
@@ -53,7 +53,7 @@ def surfaces(hinges: Hinges, trace: Trace, columns: Array) -> Array:
     return out
 
 
-@compiled(_nrt=False, nogil=True)
+@kernel(nogil=True)
 def _add_terms(
     hinges: Hinges, trace: Trace, columns: Array, held: Indices, basis: Array, out: Array
 ) -> None:
