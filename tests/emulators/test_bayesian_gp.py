@@ -68,24 +68,26 @@ def test_the_sampler_is_right_even_around_a_poor_approximation(burn_in):
 
 def test_laplace_s_approximation_is_exact_for_a_normal():
     target = stats.multivariate_normal([1, -2, 0], [[1, 0.5, 0], [0.5, 0.5, -0.1], [0, -0.1, 0.2]])
-    shape = approximate(
-        lambda points: np.atleast_1d(target.logpdf(points)), 10, 3, 1, np.random.default_rng(0)
-    )
+    shape = approximate(lambda points: np.atleast_1d(target.logpdf(points)), np.full(3, 4.0), 10)
     assert_allclose(shape.centre, target.mean, atol=0.03)
     assert_allclose(shape.scatter, target.cov, atol=1e-6)
 
 
-@pytest.fixture(scope="module", params=[0.01, 1.0])
+# At a rate of 0.01 most of this variance comes from a tail that holds one draw in 3,000.
+@pytest.fixture(scope="module", params=[0.2, 2.0])
 def one_input(request):
     """A long chain, and the posterior by quadrature over log theta."""
     x = np.array([0, 0.1, 0.25, 0.3, 0.5, 0.55, 0.7, 0.9, 1])[:, None]
-    y, points = np.abs(x[:, 0] - 0.4) + np.sin(7 * x[:, 0]), np.array([[0.18], [0.4], [0.8], [1.1]])
+    y, points = (
+        5 * np.abs(x[:, 0] - 0.4) + np.sin(7 * x[:, 0]),
+        np.array([[0.18], [0.4], [0.8], [1.1]]),
+    )
     grid = np.exp(np.linspace(-1, 8, 900))
     values, means, scales = map(
         np.array, zip(*(textbook(x, y, [theta], points) for theta in grid), strict=True)
     )
     weights = np.exp(values - request.param * grid) * grid
-    model = BayesianGP(prior_rate=request.param, iterations=42_000, draws=4000, random_state=0)
+    model = BayesianGP(prior_rate=request.param, iterations=152_000, draws=30_000, random_state=0)
     students = stats.t(len(y) - 1, means, np.sqrt(scales))
     return model.fit(x, y), points, grid, weights / weights.sum(), students
 
@@ -120,6 +122,13 @@ def test_the_default_chain_agrees_with_a_long_one_and_finds_the_inert_input():
     assert_allclose((short.mean(axis=0) - long.mean(axis=0)) / long.std(axis=0), 0, atol=0.4)
     assert_allclose(short.std(axis=0), long.std(axis=0), rtol=0.3)
     assert short.mean(axis=0).argmin() == 5
+
+
+def test_a_jump_is_interpolated_rather_than_taken_for_noise():
+    # A second, lower mode has a huge smooth process whose jitter acts as a nugget.
+    x = 20 * stats.qmc.LatinHypercube(1, seed=0).random(50)
+    y = np.where(x < 10, np.sin(np.pi * x / 5) + np.cos(4 * np.pi * x / 5) / 5, x / 10 - 1).ravel()
+    assert_allclose(BayesianGP(random_state=0).fit(x, y).predict(x), y, atol=1e-4)
 
 
 @pytest.mark.parametrize(

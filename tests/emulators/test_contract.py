@@ -22,7 +22,7 @@ QUICK = {
     "tgp": {"iterations": 300, "burn_in": 100, "thin": 10},
     "bass": {"iterations": 1500, "burn_in": 1300},
     "bayes_gp": {"iterations": 200, "burn_in": 100, "draws": 20},
-    "cgp": {"starts": 2},
+    "cgp": {"starts": 1},
 }
 # The largest error allowed on `smooth`, as a share of its sd. The floors cannot follow its curve.
 TOLERANCE = {"mean": 1.1, "linear": 0.5}
@@ -117,7 +117,11 @@ def test_points_far_from_the_runs(name):
     predictions(build(name).fit(X, Y), np.array([[-1e6, 0.5], [2, 2], [1e6, 1e6]]))
 
 
-@pytest.mark.parametrize("factor", [1e-9, 1e9])
+# Easom's function can be as small as 1e-200 all over a design.
+UNDERFLOWS = pytest.mark.xfail(strict=True, reason="Emulator.fit squares the outputs for their sd")
+
+
+@pytest.mark.parametrize("factor", [pytest.param(1e-200, marks=UNDERFLOWS), 1e-9, 1e9])
 def test_scaled_outputs(name, factor):
     assert_learns(name, *predictions(build(name).fit(X, factor * Y), X_NEW) / factor)
 

@@ -11,9 +11,10 @@ from scipy.special import chdtri
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
-from pytest_vlse.emulators.bayesian_gp.laplace import approximate
+from pytest_vlse.emulators.bayesian_gp.laplace import LogDensity, approximate
 from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, sample
 from pytest_vlse.emulators.counts import check_counts
+from pytest_vlse.emulators.gp import GP
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.repeats import merge_repeats
 from pytest_vlse.errors import InputError
@@ -24,8 +25,8 @@ class BayesianGP(PosteriorEmulator):
 
     The correlation is ``exp(-sum_k theta_k h_k^2)`` on inputs scaled to span [0, 1]. The mean has
     a flat prior, the variance has 1 / sigma^2, and each theta_k is exponential. This is
-    Bayes-GEM-SA in Chen, Loeppky, Sacks and Welch (2016, Statistical Science 31). Runs at the same
-    input are averaged.
+    Bayes-GEM-SA in Chen, Loeppky, Sacks and Welch (2016, Statistical Science 31). The chains start
+    at the mode nearest the maximum likelihood fit. Runs at the same input are averaged.
 
     Parameters
     ----------
@@ -81,15 +82,16 @@ class BayesianGP(PosteriorEmulator):
         return super().fit(X, y)
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
-        self._kriging = Kriging(*merge_repeats(x, y))
-        n, d = self._kriging.x.shape
+        x, y = merge_repeats(x, y)
+        n, d = x.shape
+        self._kriging = Kriging(x, y)
         log_likelihood = self._kriging.log_likelihood()
 
         def log_density(log_thetas: Array) -> Array:
             log_prior: Array = (log_thetas - self.prior_rate * np.exp(log_thetas)).sum(axis=1)
             return log_likelihood(log_thetas) + log_prior
 
-        shape = approximate(log_density, n, d, self.prior_rate, rng)
+        shape = approximate(log_density, _start(x, y, log_density, rng), n)
         steps = math.ceil((self.iterations - self.burn_in) / CHAINS)
         states, self.acceptance_rate_ = sample(
             log_density, shape, self.burn_in // CHAINS, steps, rng
@@ -105,6 +107,14 @@ class BayesianGP(PosteriorEmulator):
         means, variances = self._kriging.moments(np.log(self.thetas_), x)
         variances /= self._chi_squares[:, None]
         return means, np.sqrt(variances, out=variances)
+
+
+def _start(x: Array, y: Array, log_density: LogDensity, rng: np.random.Generator) -> Array:
+    """The maximum likelihood log theta, unless one theta for all inputs is more probable."""
+    likeliest = np.log(np.maximum(GP(random_state=rng).fit(x, y).theta_, 1e-8))
+    points = np.vstack([likeliest, np.outer(np.arange(-8, 12, 0.5), np.ones(x.shape[1]))])
+    # By the density of theta itself: that of its logarithm favours white noise in many inputs.
+    return np.array(points[np.argmax(log_density(points) - points.sum(axis=1))])
 
 
 @functools.cache
