@@ -1,7 +1,7 @@
 """What every reference emulator shares: checks, scaling, and prediction in bounded memory."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,15 +23,12 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
-        x, outputs = validate_data(
-            self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2
-        )
+        x, outputs = self._checked_runs(X, y)
         if len(x) > self.most_runs:
             raise InputError(
                 f"{type(self).__name__} fits at most {self.most_runs:,} runs; got {len(x):,}. "
                 "Fit a subset, or use a method made for large data."
             )
-        outputs = outputs.astype(np.float64)
         self.x_low_, span = x.min(axis=0), np.ptp(x, axis=0)
         # A constant input says nothing, so every value of it maps to 0.
         self.x_span_ = np.where(span > 0, span, np.inf)
@@ -67,9 +64,30 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         size = max(_VALUES_PER_BLOCK // self._values_per_point(), 64)
         return (slice(start, start + size) for start in range(0, m, size))
 
+    def _checked_runs(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        if self._is_plain(X, 2) and self._is_plain(y, 1) and len(X) == len(y) > 1:
+            self.n_features_in_ = X.shape[1]
+            return X, y
+        x, outputs = validate_data(
+            self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2
+        )
+        return x, outputs.astype(np.float64)
+
     def _checked(self, X: ArrayLike) -> Array:
+        if self._is_plain(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):
+            return self._scaled(X)
         check_is_fitted(self)
         return self._scaled(validate_data(self, X, reset=False, dtype=np.float64))
+
+    def _is_plain(self, values: object, ndim: int) -> TypeGuard[Array]:
+        """Whether scikit-learn's checks, which take as long as a small fit, have nothing to do."""
+        return (
+            type(values) is np.ndarray
+            and (values.dtype, values.ndim) == (np.float64, ndim)
+            and values.size > 0
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(values).all())
+        )
 
     def _scaled(self, x: Array) -> Array:
         return np.ascontiguousarray((x - self.x_low_) / self.x_span_)

@@ -16,6 +16,10 @@ from pytest_vlse.emulators.gp.likelihood import Workspace, deviance, gradient
 # as much between 1.9999 and 1.999 as between 1.9 and 1.
 POWER_OFFSET = 1e-10
 _SUFFICIENT_DECREASE = 1e-4
+_LONGEST_STEP = 3.0
+# A search ends when a step promises less deviance than this, or than this share of its lag.
+_TOLERANCE = 1e-4
+_HOPELESS = 0.01
 
 
 class Space(NamedTuple):
@@ -66,13 +70,7 @@ def slope_at(work: Workspace, space: Space, point: Array, scratch: Array, out: A
 
 @compiled(_nrt=False)
 def descend(
-    work: Workspace,
-    space: Space,
-    point: Array,
-    iterations: int,
-    rival: float,
-    memory: Array,
-    tune: Array,
+    work: Workspace, space: Space, point: Array, iterations: int, rival: float, memory: Array
 ) -> float:
     """Move `point` downhill, and return its deviance.
 
@@ -89,19 +87,16 @@ def descend(
     for i in range(m):
         for j in range(m):
             hessian[i, j] = 0.0
-        hessian[i, i] = tune[0] + tune[1] * abs(slope[i])
+        # A steep coordinate is a curved one too, so its first step is about 2.
+        hessian[i, i] = 1 + abs(slope[i]) / 2
     for _ in range(iterations):
-        tolerance = max(tune[2], tune[3] * (value - rival))
-        _newton_step(space, point, slope, hessian, root, step)
-        longest = 1e-300
-        for j in range(m):
-            longest = max(longest, abs(step[j]))
-        length, promise, found = min(1.0, tune[4] / longest), -dot(slope, step), math.inf
+        tolerance = max(_TOLERANCE, _HOPELESS * (value - rival))
+        length = min(1.0, _LONGEST_STEP / _newton_step(space, point, slope, hessian, root, step))
+        promise, found = -dot(slope, step), math.inf
         while length * promise > tolerance:
             for j in range(m):
                 trial[j] = min(max(point[j] + length * step[j], space.lower[j]), space.upper[j])
             found = evaluate(work, space, trial)
-            tune[-1] += 1
             if found <= value - _SUFFICIENT_DECREASE * length * promise:
                 break
             # The minimum of the parabola through what is known.
@@ -109,7 +104,6 @@ def descend(
         else:
             break
         slope_at(work, space, trial, scratch, change)
-        tune[-2] += 1
         for j in range(m):
             step[j], point[j] = trial[j] - point[j], trial[j]
             change[j], slope[j] = change[j] - slope[j], change[j]
@@ -121,9 +115,12 @@ def descend(
 @inner
 def _newton_step(
     space: Space, point: Array, slope: Array, hessian: Array, root: Array, step: Array
-) -> None:
-    """Solve hessian step = -slope, holding still each coordinate that presses on its bound."""
-    m = len(point)
+) -> float:
+    """Solve hessian step = -slope, and return the step's largest entry.
+
+    A coordinate that presses on its bound is held still.
+    """
+    m, largest = len(point), 0.0
     for i in range(m):
         is_held = point[i] <= space.lower[i] if slope[i] > 0 else point[i] >= space.upper[i]
         step[i] = -slope[i]
@@ -140,8 +137,10 @@ def _newton_step(
         step[i] *= root[i, i]
     for i in range(m - 1, -1, -1):
         step[i] *= root[i, i]
+        largest = max(largest, abs(step[i]))
         for j in range(i):
             step[j] -= root[i, j] * step[i]
+    return largest
 
 
 @inner

@@ -18,7 +18,7 @@ _FAR = 1e30
 
 def least_nugget(n: int) -> float:
     """The jitter that keeps n runs' correlations positive definite in spite of rounding."""
-    return 1e-14 * math.sqrt(n)
+    return 1e-15 * math.sqrt(n)
 
 
 class Kriging:

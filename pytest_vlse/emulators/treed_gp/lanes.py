@@ -30,13 +30,13 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intri
 
 class Lanes(types.Type):
     def __init__(self) -> None:
-        super().__init__(name="Lanes")  # type: ignore[no-untyped-call]
+        super().__init__(name="Lanes")
 
 
 @extending.register_model(Lanes)
 class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, _FLOATS)
+        super().__init__(manager, lanes, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 @_intrinsic

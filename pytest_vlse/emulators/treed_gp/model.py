@@ -1,7 +1,7 @@
 """The estimator: its options, the preparation of the data, and the posterior's summaries."""
 
 import functools
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.linalg import qr
 from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.counts import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.treed_gp.kriging import state_moments
 from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs
@@ -101,10 +102,7 @@ class TreedGP(PosteriorEmulator):
                 f"nugget must be True, False or a number of at least {LEAST_NUGGET:g}; "
                 f"got {self.nugget!r}."
             )
-        for name, least in (("iterations", 1), ("burn_in", 0), ("thin", 1), ("restarts", 0)):
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be an integer of at least {least}; got {value!r}.")
+        check_counts(self, iterations=1, burn_in=0, thin=1, restarts=0)
         if not self._kept():
             raise InputError(
                 f"iterations={self.iterations} with burn_in={self.burn_in} and thin={self.thin} "
