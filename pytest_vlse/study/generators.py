@@ -6,6 +6,7 @@ import numpy as np
 
 from pytest_vlse import designs
 from pytest_vlse.arrays import Array, as_floats
+from pytest_vlse.designs.warming import warm_up
 from pytest_vlse.errors import InputError, unknown_name
 
 
@@ -27,8 +28,7 @@ def prepare(design: Any, replicate: int) -> Any:
         design = designs.BY_NAME[design]
     if hasattr(design, "for_replicate"):
         design = design.for_replicate(replicate)
-    if hasattr(design, "warm_up"):
-        design.warm_up()
+    warm_up(design)
     return design
 
 
