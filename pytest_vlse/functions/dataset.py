@@ -1,32 +1,215 @@
 """Stored runs of a simulator."""
 
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.resources import files
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pytest_vlse.arrays import Array, as_floats, as_vector
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import InputError, counted, unknown_name
+from pytest_vlse.functions.function import MOST_INPUTS, checked_traits, is_text
 from pytest_vlse.streams import permutations
+
+_VOLCANO_OUTPUTS: dict[str, Callable[[Array], Array]] = {
+    "logHeight": lambda height: np.log10(height + 1),
+    "sqrtHeight": np.sqrt,
+    "Height": lambda height: height,
+}
 
 
 class Dataset:
-    """Stored runs: a replicate trains on n of them and holds out the rest."""
+    """Stored runs of a simulator, which go in the marker wherever a function does.
 
-    def __init__(self, name: str, x: ArrayLike, y: ArrayLike) -> None:
+    A replicate trains on n runs drawn at random and is tested on the rest, or on the fixed test
+    set if there is one. Runs at the same inputs are never on both sides of a random split.
+
+    Parameters
+    ----------
+    name
+        What reports and baselines call it.
+    x, y
+        Finite inputs of shape (runs, d) and outputs of shape (runs,), in the table's units:
+        arrays, or a DataFrame and a Series.
+    x_test, y_test
+        A fixed test set. The columns of a DataFrame are matched to those of `x` by name.
+    traits
+        Words such as "noisy", by which summaries are stratified.
+    source
+        A citation.
+
+    Attributes
+    ----------
+    lower, upper
+        Each input's range over all the runs, which a case maps to [0, 1]. A constant input is
+        mapped to 0.5.
+
+    Examples
+    --------
+    >>> Dataset("squares", [1, 2, 3, 4], [1, 4, 9, 16])
+    <Dataset squares, 4 runs, d=1>
+    """
+
+    def __init__(
+        self,
+        name: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        x_test: ArrayLike | None = None,
+        y_test: ArrayLike | None = None,
+        *,
+        traits: Iterable[str] = (),
+        source: str = "",
+    ) -> None:
+        if not is_text(name):
+            raise InputError(
+                "A Dataset's name must be one line of text with no space at either end; got a "
+                f"{type(name).__name__}, {name!r:.60}. Write Dataset(name, x, y)."
+            )
+        if not isinstance(source, str):
+            raise InputError(f"The source of {name} must be text; got {source!r}.")
+        if (x_test is None) != (y_test is None):
+            raise InputError(f"A fixed test set for {name} needs both x_test and y_test.")
         self.name = self.label = name
-        self.x = as_floats(x, "x")
-        self.y = as_vector(y, "y", len(self.x))
+        self.traits = checked_traits(name, traits)
+        self.source = source
+        self.x, self.y = _runs(x, y, f"x of {name}", f"y of {name}")
         self.d = self.default_d = self.x.shape[1]
-        self.traits: frozenset[str] = frozenset()
-        self.source = ""
+        self.x_test: Array | None = None
+        self.y_test: Array | None = None
+        every_x = self.x
+        if x_test is not None:
+            x_test = _in_the_order_of(x, x_test, name)
+            self.x_test, self.y_test = _runs(
+                x_test, y_test, f"x_test of {name}", f"y_test of {name}"
+            )
+            if self.x_test.shape[1] != self.d:
+                raise InputError(
+                    f"x_test of {name} has shape {self.x_test.shape}; expected (runs, {self.d}), "
+                    "with the same inputs as x."
+                )
+            every_x = np.vstack([self.x, self.x_test])
+        self.lower, self.upper = every_x.min(axis=0), every_x.max(axis=0)
+        if not (self.lower < self.upper).any() or self.y.min() == self.y.max():
+            raise InputError(
+                f"There is nothing to emulate in {name}: its {counted(len(self.y), 'run')} must "
+                "differ in the output and in at least one input."
+            )
+        # Runs at the same inputs have the same number.
+        self.sites: NDArray[np.intp] = np.unique(self.x, axis=0, return_inverse=True)[1].ravel()
+
+    def to_unit(self, x: Array) -> Array:
+        """Map inputs in the table's units to the unit cube."""
+        half_span = self.upper / 2 - self.lower / 2  # halved, so that it cannot overflow
+        unit: Array = np.full(x.shape, 0.5)
+        np.divide(x / 2 - self.lower / 2, half_span, out=unit, where=half_span > 0)
+        return unit
 
     def held_out(self, n: int) -> int:
         """How many test runs there are beside n training runs."""
-        if n >= len(self.y):
-            raise InputError(f"{self.name} has {len(self.y)} runs; a size of {n} leaves none.")
-        return len(self.y) - n
+        runs = len(self.y)
+        if self.y_test is not None:
+            if n <= runs:
+                return len(self.y_test)
+            most, reason = runs, f"it has {runs:,} training runs"
+        else:
+            # The last site drawn may be cut in two. Its other runs are then not used.
+            repeats = int(np.bincount(self.sites).max())
+            most = runs - repeats
+            if n <= most:
+                return most + 1 - n
+            reason = f"it has {runs:,} runs and must hold some out"
+            if repeats > 1:
+                reason += f" ({repeats:,} are at the same inputs, and stay together)"
+        raise InputError(
+            f"A size of {n:,} is too big for {self.name} (d = {self.d}): {reason}. "
+            f"Give sizes of at most {most:,}."
+        )
 
     def split(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
         """Draw x_train, y_train, x_test and y_test, with inputs on the unit cube."""
-        unit = (self.x - self.x.min(axis=0)) / np.ptp(self.x, axis=0)
-        train, test = np.split(permutations(rng, len(self.y), 1)[:, 0], [n])
-        return unit[train], self.y[train], unit[test], self.y[test]
+        held_out = self.held_out(n)
+        place_of_site = permutations(rng, self.sites.max() + 1, 1)[:, 0]
+        order = np.argsort(place_of_site[self.sites], kind="stable")
+        if self.x_test is None or self.y_test is None:
+            x_test, y_test = self.x[order[-held_out:]], self.y[order[-held_out:]]
+        else:
+            x_test, y_test = self.x_test, self.y_test.copy()
+        return self.to_unit(self.x[order[:n]]), self.y[order[:n]], self.to_unit(x_test), y_test
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dataset) and (self is other or self._content() == other._content())
+
+    def __hash__(self) -> int:
+        return hash((self.label, self.d))
+
+    def __repr__(self) -> str:
+        tests = "" if self.y_test is None else f" and {counted(len(self.y_test), 'test run')}"
+        return f"<Dataset {self.label}, {counted(len(self.y), 'run')}{tests}, d={self.d}>"
+
+    def _content(self) -> list[object]:
+        arrays = (self.x, self.y, self.x_test, self.y_test)
+        return [self.label, *(array.tobytes() for array in arrays if array is not None)]
+
+
+@cache
+def volcano(output: str = "logHeight") -> Dataset:
+    """The 32 runs of the volcano code in Chen, Loeppky, Sacks & Welch (2016).
+
+    The inputs are Volume and BasalAngle.
+
+    Parameters
+    ----------
+    output
+        "logHeight" is log10(Height + 1), "sqrtHeight" is the square root of Height, and
+        "Height" is the output as it is.
+    """
+    if output not in _VOLCANO_OUTPUTS:
+        raise unknown_name("output of volcano", output, _VOLCANO_OUTPUTS)
+    lines = (files(__package__) / "volcano.csv").read_text(encoding="utf-8").splitlines()
+    table = np.loadtxt(lines, delimiter=",", skiprows=3)
+    return Dataset(
+        "volcano" if output == "logHeight" else f"volcano(output={output})",
+        table[:, :2],
+        _VOLCANO_OUTPUTS[output](table[:, 2]),
+        source="Chen, Loeppky, Sacks & Welch (2016), supplement, Table 3",
+    )
+
+
+def _runs(x: object, y: object, x_name: str, y_name: str) -> tuple[Array, Array]:
+    inputs = as_floats(x, x_name)
+    if inputs.ndim == 1:
+        inputs = inputs[:, np.newaxis]
+    if inputs.ndim != 2 or not inputs.size or inputs.shape[1] > MOST_INPUTS:
+        raise InputError(
+            f"{x_name} has shape {inputs.shape}; expected a row for each run, and from 1 to "
+            f"{MOST_INPUTS:,} columns."
+        )
+    outputs = as_vector(y, y_name, len(inputs))
+    x_rows, y_rows = _labels(x, 0), _labels(y, 0)
+    if x_rows and y_rows and x_rows != y_rows and set(x_rows) == set(y_rows):
+        raise InputError(
+            f"{x_name} and {y_name} have the same index in different orders, so their rows do "
+            "not match. Pass y.loc[x.index], or arrays if they do match as they stand."
+        )
+    inputs.flags.writeable = outputs.flags.writeable = False
+    return inputs, outputs
+
+
+def _labels(table: object, axis: int) -> list[object]:
+    """The row or column labels of a pandas object. Anything else has none."""
+    axes = getattr(table, "axes", ())
+    return list(axes[axis]) if axis < len(axes) else []
+
+
+def _in_the_order_of(x: ArrayLike, x_test: ArrayLike, name: str) -> ArrayLike:
+    wanted, given = _labels(x, 1), _labels(x_test, 1)
+    if not wanted or not given or wanted == given:
+        return x_test
+    if set(wanted) != set(given) or not len(wanted) == len(given) == len(set(given)):
+        raise InputError(
+            f"x_test of {name} must have the columns of x, {wanted}; got {given}. "
+            "Pass x_test[x.columns]."
+        )
+    return np.asarray(x_test)[:, [given.index(column) for column in wanted]]

@@ -45,7 +45,7 @@ class Function:
         traits: Iterable[str] = (),
         source: str = "",
     ) -> None:
-        if not _is_text(name):
+        if not is_text(name):
             raise InputError(
                 "A Function's name must be one line of text with no space at either end; "
                 f"got {name!r}. Write Function(name, formula, lower, upper)."
@@ -61,7 +61,7 @@ class Function:
         self.formula = formula
         self.lower, self.upper = _box(name, lower, upper)
         self.d = self.default_d = len(self.lower)
-        self.traits = _traits(name, traits)
+        self.traits = checked_traits(name, traits)
         self.source = source
         # With d, the label identifies the function in records: the name and changed parameters.
         self.label = name
@@ -138,7 +138,7 @@ def _advice(output: object, points: Array) -> str:
     return "The formula must return a real number for each point."
 
 
-def _is_text(given: object) -> bool:
+def is_text(given: object) -> bool:
     return isinstance(given, str) and given.isprintable() and given == given.strip() != ""
 
 
@@ -163,8 +163,8 @@ def _box(name: str, lower: ArrayLike, upper: ArrayLike) -> tuple[Array, Array]:
     return low, high
 
 
-def _traits(name: str, given: object) -> frozenset[str]:
+def checked_traits(name: str, given: object) -> frozenset[str]:
     words = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(map(_is_text, words)):
+    if not all(map(is_text, words)):
         raise InputError(f'The traits of {name} must be words, as in ["additive"]; got {given!r}.')
     return frozenset(map(str, words))
