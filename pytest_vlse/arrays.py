@@ -37,3 +37,9 @@ def as_vector(values: object, name: str, length: int, *, allow_infinite: bool = 
             "one value for each point."
         )
     return array.reshape(length)
+
+
+def sd_of(values: Array, ddof: int = 0) -> float:
+    """The standard deviation, also of values whose squares would underflow or overflow."""
+    _, exponent = np.frexp(np.abs(values).max())
+    return float(np.ldexp(np.ldexp(values, -exponent).std(ddof=ddof), exponent))

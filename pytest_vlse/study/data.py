@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.arrays import Array
+from pytest_vlse.arrays import Array, sd_of
 from pytest_vlse.designs import lhd
 from pytest_vlse.functions import Dataset, Function
 from pytest_vlse.results.record import Fingerprint
@@ -14,6 +14,7 @@ from pytest_vlse.study import generators
 from pytest_vlse.study.grid import CaseSpec
 
 _SD_POINTS = 2000
+_LEAST_SPREAD = 1e-280  # Dividing by less could overflow.
 
 
 class Data(NamedTuple):
@@ -27,9 +28,9 @@ class Data(NamedTuple):
     @property
     def standardization(self) -> tuple[float, float]:
         """The training mean and sd; the sd is 1 where the outputs are constant."""
-        if np.ptp(self.y_train) == 0:
+        if np.ptp(self.y_train) < _LEAST_SPREAD:
             return float(self.y_train[0]), 1.0
-        return float(self.y_train.mean()), float(self.y_train.std(ddof=1))
+        return float(self.y_train.mean()), sd_of(self.y_train, ddof=1)
 
 
 class Source:
@@ -84,7 +85,7 @@ class Source:
             inputs=weighted_sum(inputs),
             outputs=weighted_sum(outputs),
             magnitude=float(f"{np.abs(outputs).mean():.6g}"),
-            sd=float(f"{data.y_test.std() / score_unit:.6g}"),
+            sd=float(f"{sd_of(data.y_test) / score_unit:.6g}"),
         )
 
     def _test_points(self) -> Array:
@@ -97,7 +98,7 @@ class Source:
     def _with_noise(self, y: Array) -> Array:
         if not (noise := self._cell.settings.noise):
             return y
-        return y + noise * _sd_of(self._function) * normals(self.rng("noise"), len(y))
+        return y + noise * _sd_of_outputs(self._function) * normals(self.rng("noise"), len(y))
 
 
 def weighted_sum(values: Array) -> float:
@@ -107,7 +108,7 @@ def weighted_sum(values: Array) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _sd_of(function: Function | Dataset) -> float:
+def _sd_of_outputs(function: Function | Dataset) -> float:
     if isinstance(function, Dataset):
-        return float(function.y.std())
-    return float(function(function.from_unit(lhd(_SD_POINTS, function.d, 0))).std())
+        return sd_of(function.y)
+    return sd_of(function(function.from_unit(lhd(_SD_POINTS, function.d, 0))))

@@ -209,3 +209,14 @@ def test_each_kind_of_study_refuses_the_others_methods(make_case):
 def test_bad_keywords_are_named(make_case, keywords, message):
     with pytest.raises(vlse.InputError, match=message):
         make_case(**keywords)
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
+def test_scores_follow_the_scale_of_the_outputs(make_case, factor):
+    def scores(factor):
+        function = vlse.Function("bowl", lambda x: factor * (x**2).sum(axis=1), [0, 0], [1, 1])
+        return make_case(functions=function, noise=0.1).evaluate(BayesianRidge())
+
+    plain, scaled = scores(1), scores(factor)
+    assert scaled.rmspe / factor == pytest.approx(plain.rmspe)
+    assert scaled.interval_score / factor == pytest.approx(plain.interval_score)
