@@ -87,6 +87,15 @@ once; wrap a formula for one point as `lambda x: [formula(point) for point in x]
 wrong shape, or one that is not finite, fails the case with a message that names the function. Where
 the test outputs are constant, `nse` is empty and methods are still ranked by `rmspe`.
 
+## A function for each replicate
+
+A `Family` is one function to the report and the gate, but each replicate runs another member. The
+members share one box, and `vlse_case.function` is the replicate's own.
+
+```python
+draws = vlse.functions.Family("draws", lambda r: vlse.functions.get("gp_realization", seed=r))
+```
+
 ## Suites
 
 | name | functions | what |

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pytest_vlse.arrays import Array, as_floats, as_vector
 from pytest_vlse.errors import InputError, counted, unknown_name
 from pytest_vlse.functions.function import MOST_INPUTS, checked_traits, is_text
+from pytest_vlse.functions.parameters import Whole
 from pytest_vlse.streams import permutations
 
 _VOLCANO_OUTPUTS: dict[str, Callable[[Array], Array]] = {
@@ -34,6 +35,8 @@ class Dataset:
         arrays, or a DataFrame and a Series.
     x_test, y_test
         A fixed test set. The columns of a DataFrame are matched to those of `x` by name.
+    always
+        The first this many runs are in every training set, as when a base design is augmented.
     traits
         Words such as "noisy", by which summaries are stratified.
     source
@@ -59,6 +62,7 @@ class Dataset:
         x_test: ArrayLike | None = None,
         y_test: ArrayLike | None = None,
         *,
+        always: int = 0,
         traits: Iterable[str] = (),
         source: str = "",
     ) -> None:
@@ -98,6 +102,8 @@ class Dataset:
             )
         # Runs at the same inputs have the same number.
         self.sites: NDArray[np.intp] = np.unique(self.x, axis=0, return_inverse=True)[1].ravel()
+        self.always = Whole(0, 0, len(self.y)).parse(always, f"always of {name}", self.d)
+        self._is_always = np.isin(self.sites, self.sites[: self.always])
 
     def to_unit(self, x: Array) -> Array:
         """Map inputs in the table's units to the unit cube."""
@@ -109,6 +115,11 @@ class Dataset:
     def held_out(self, n: int) -> int:
         """How many test runs there are beside n training runs."""
         runs = len(self.y)
+        if n < (least := int(self._is_always.sum())):
+            raise InputError(
+                f"A size of {n:,} is too small for {self.name}, which always trains on "
+                f"{counted(least, 'run')}. Give sizes of at least {least:,}."
+            )
         if self.y_test is not None:
             if n <= runs:
                 return len(self.y_test)
@@ -131,7 +142,7 @@ class Dataset:
         """Draw x_train, y_train, x_test and y_test, with inputs on the unit cube."""
         held_out = self.held_out(n)
         place_of_site = permutations(rng, self.sites.max() + 1, 1)[:, 0]
-        order = np.argsort(place_of_site[self.sites], kind="stable")
+        order = np.argsort(np.where(self._is_always, -1, place_of_site[self.sites]), kind="stable")
         if self.x_test is None or self.y_test is None:
             x_test, y_test = self.x[order[-held_out:]], self.y[order[-held_out:]]
         else:
@@ -150,7 +161,7 @@ class Dataset:
 
     def _content(self) -> list[object]:
         arrays = (self.x, self.y, self.x_test, self.y_test)
-        return [self.label, *(array.tobytes() for array in arrays if array is not None)]
+        return [self.label, self.always, *(a.tobytes() for a in arrays if a is not None)]
 
 
 @cache

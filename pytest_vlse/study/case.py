@@ -47,7 +47,7 @@ class Case:
         self._source = Source(spec, root_seed)
         self._tally = tally
         self._id = spec.id
-        self.function = spec.of.function
+        self.function = spec.function
         self.n = spec.of.cell.n
         self.d = spec.of.cell.d
         self.replicate = spec.replicate

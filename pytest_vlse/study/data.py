@@ -38,7 +38,7 @@ class Source:
 
     def __init__(self, spec: CaseSpec, root_seed: int) -> None:
         self._spec = spec
-        self._function = spec.of.function
+        self._function = spec.function
         self._cell = cell = spec.of.cell
         self._identity = (root_seed, cell.function, cell.d, cell.n, spec.replicate)
 

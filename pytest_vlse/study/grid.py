@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from pytest_vlse.errors import InputError
-from pytest_vlse.functions import Dataset, Function
+from pytest_vlse.functions import Dataset, Family, Function
 from pytest_vlse.results.record import Cell
 from pytest_vlse.streams import digest
 from pytest_vlse.study.keywords import Study
@@ -35,6 +35,11 @@ class CaseSpec:
     @property
     def id(self) -> str:
         return f"{self.of.id}-r{self.replicate}"
+
+    @property
+    def function(self) -> Function | Dataset:
+        given = self.of.function
+        return given.for_replicate(self.replicate) if isinstance(given, Family) else given
 
     def in_shard(self, index: int, count: int) -> bool:
         # Dealing replicates in turn spreads each cell, and so the cost, evenly.

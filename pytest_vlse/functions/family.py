@@ -1,0 +1,58 @@
+"""Functions that count as one, with another for each replicate."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions.function import Function
+
+
+class Family(Function):
+    """Functions on one box, such as draws of a random process, that are a cell's replicates.
+
+    Parameters
+    ----------
+    name
+        What reports and baselines call it.
+    member
+        Maps a replicate, counted from 0, to its `Function`. Outside a study the family acts as
+        member 0, whose traits and source it has.
+    """
+
+    def __init__(self, name: str, member: Callable[[int], Function]) -> None:
+        if not callable(member) or isinstance(member, Function):
+            raise InputError(
+                f"The family {name!r} needs a callable from a replicate to a Function, such as "
+                f'lambda r: get("gp_realization", seed=r); got {member!r}.'
+            )
+        self._member = member
+        self._first = first = self._built(0, name)
+        super().__init__(
+            name, first, first.lower, first.upper, traits=first.traits, source=first.source
+        )
+
+    def for_replicate(self, replicate: int) -> Function:
+        """The member that a study runs in this replicate."""
+        member = self._built(replicate, self.name)
+        if not np.array_equal([member.lower, member.upper], [self.lower, self.upper]):
+            raise InputError(
+                f"Member {replicate} of the family {self.name!r} has another box than member 0. "
+                "Give all members the same inputs and bounds."
+            )
+        return member
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.label, self._member
+
+    def _stretch(self, unit: Array) -> Array:
+        return self._first.from_unit(unit)
+
+    def _built(self, replicate: int, name: str) -> Function:
+        member: object = self._member(replicate)
+        if not isinstance(member, Function):
+            raise InputError(
+                f"Member {replicate} of the family {name!r} must be a Function; got {member!r}."
+            )
+        return member
