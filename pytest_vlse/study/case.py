@@ -122,15 +122,18 @@ class Case:
             checked = None if only_metrics else check_predictions(given, m, sd_of_outputs)
             return self._score(entry, data, checked)
 
-    def evaluate(self, model: object, *, name: str | None = None) -> Scores:
+    def evaluate(
+        self, model: object, *, name: str | None = None, standardize: bool = True
+    ) -> Scores:
         """Fit a fresh copy of `model` on standardized outputs, predict, and record.
 
         `model` is anything with `fit` and `predict`, a function of no arguments that builds
-        one, or the name of a built-in emulator.
+        one, or the name of a built-in emulator. With `standardize=False` it gets the outputs in
+        the function's units, as a model of their logarithm must.
         """
         __tracebackhide__ = True
         with self._tally.attempt(name) as entry:
-            return self._fit(entry, model, self._shared("evaluate"))
+            return self._fit(entry, model, self._shared("evaluate"), standardize)
 
     def evaluate_design(self, design: object, *, name: str | None = None) -> Scores:
         """Run the function at `design`, fit the study's emulator, and record.
@@ -170,16 +173,18 @@ class Case:
         with isolation.one_thread(), isolation.counting_warnings(warnings, despite_filters=True):
             yield
 
-    def _fit(self, entry: Entry, model: object, data: Data) -> Scores:
+    def _fit(self, entry: Entry, model: object, data: Data, standardize: bool = True) -> Scores:
         __tracebackhide__ = True
-        centre, sd = data.standardization
+        centre, sd = data.standardization if standardize else (0.0, 1.0)
         with self._isolated(entry.warnings):
             fresh = models.prepare(model, self.seed)
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
             fit = models.fit_and_predict(fresh, x, y, data.x_test.copy(), self.level)
         entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
-        standardized = check_predictions(fit.predicted, len(data.y_test), 1.0)
+        standardized = check_predictions(
+            fit.predicted, len(data.y_test), data.standardization[1] / sd
+        )
         return self._score(entry, data, standardized.transformed(centre, sd))
 
     def _score(self, entry: Entry, data: Data, predictions: Predictions | None) -> Scores:

@@ -10,7 +10,7 @@ from pytest_vlse.designs import lhd
 from pytest_vlse.functions import Dataset, Function
 from pytest_vlse.results.record import Fingerprint
 from pytest_vlse.streams import digest, generator, normals
-from pytest_vlse.study import generators
+from pytest_vlse.study import generators, isolation
 from pytest_vlse.study.grid import CaseSpec
 
 _SD_POINTS = 2000
@@ -55,7 +55,10 @@ class Source:
             data = Data(*self._function.split(self._cell.n, self.rng("design")))
             return data._replace(y_train=self._with_noise(data.y_train))
         design = generators.prepare(self._spec.of.study.design, self._spec.replicate)
-        return self.at(self.points_of(design))
+        # Whatever the test drew before, every method must get the same runs.
+        with isolation.borrowing_global_generators(self.seed("global") % 2**31):
+            x_train = self.points_of(design)
+        return self.at(x_train)
 
     def points_of(self, design: object) -> Array:
         return generators.generate(design, self._cell.n, self._cell.d, self.rng("design"))

@@ -8,27 +8,41 @@ from pytest_vlse import designs
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.designs.warming import warm_up
 from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.study.adapters import samplers
 
 
 def check(design: object) -> None:
-    """Refuse what cannot be a design, without running it."""
-    if isinstance(design, str):
-        if design not in designs.BY_NAME:
-            raise unknown_name("design", design, designs.BY_NAME)
-    elif not (callable(design) or hasattr(design, "__len__")):
+    """Refuse what cannot be the design of a whole study, without running it."""
+    if samplers.is_engine(design):
+        name = type(design).__name__
         raise InputError(
-            f"A design is a name, a callable (n, d, rng) or an (n, d) array; got {design!r}."
+            f"design= takes the class {name}, not an instance, whose d and seed cannot follow the "
+            f"case. Give it settings with functools.partial({name}, ...)."
         )
+    _resolved(design)
 
 
 def prepare(design: Any, replicate: int) -> Any:
     """Resolve a name, pick the replicate's variant, and compile, all before any timing."""
-    check(design)
-    if isinstance(design, str):
-        design = designs.BY_NAME[design]
+    design = _resolved(design)
     if hasattr(design, "for_replicate"):
         design = design.for_replicate(replicate)
     warm_up(design)
+    return design
+
+
+def _resolved(design: object) -> Any:
+    """A callable of (n, d, rng), or an array."""
+    if isinstance(design, str):
+        if design not in designs.BY_NAME:
+            raise unknown_name("design", design, designs.BY_NAME)
+        return designs.BY_NAME[design]
+    design = samplers.adapted(design)
+    if not (callable(design) or hasattr(design, "__len__")):
+        raise InputError(
+            "A design is a name, a callable (n, d, rng), an (n, d) array, a SciPy QMC engine or "
+            f"an SMT sampler; got {design!r}."
+        )
     return design
 
 
@@ -38,7 +52,11 @@ def generate(design: Any, n: int, d: int, rng: np.random.Generator) -> Array:
     if d == 1 and x.shape == (n,):
         x = x[:, None]
     if x.shape != (n, d):
-        raise InputError(f"The design has shape {x.shape}; expected (n, d) = {(n, d)}.")
+        hint = " Choose a size that it can give, or change its settings."
+        raise InputError(
+            f"The design has shape {x.shape}; expected (n, d) = {(n, d)}."
+            + (hint if x.shape[1:] == (d,) else "")
+        )
     if x.min() < -1e-12 or x.max() > 1 + 1e-12:
         raise InputError(
             f"The design has values from {x.min():.6g} to {x.max():.6g}; expected points in the "

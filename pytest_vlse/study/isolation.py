@@ -35,6 +35,18 @@ def seed_global_generators(seed: int) -> None:
 
 
 @contextmanager
+def borrowing_global_generators(seed: int) -> Iterator[None]:
+    """Seed them for a block, and then put them back as they were."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    seed_global_generators(seed)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+@contextmanager
 def counting_warnings(counts: Counter[str], *, despite_filters: bool) -> Iterator[None]:
     """Count warnings by kind instead of showing them."""
 

@@ -1,23 +1,127 @@
-"""Stable names for the designs and emulators that a marker is given."""
+"""Stable names for the designs and emulators that a marker is given.
 
+A label is part of a record's key. It shows the settings, so that two methods do not share one,
+and nothing that varies with the process, the machine or a library's way of printing.
+"""
+
+import ast
 import functools
+import inspect
+import linecache
 import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
 
 import numpy as np
+
+from pytest_vlse.streams import digest
+from pytest_vlse.study.adapters import estimators, smt
+from pytest_vlse.study.adapters.lineage import descends_from
+
+_LONGEST = 120
+_MOST_VALUES_SHOWN = 12
 
 
 def label_of(method: object) -> str:
     """A name that is the same in every process, for the key of a record."""
     if isinstance(method, str):
         return method
-    if isinstance(method, functools.partial):
-        arguments = [label_of(value) for value in method.args]
-        arguments += (f"{key}={label_of(value)}" for key, value in sorted(method.keywords.items()))
-        return f"{label_of(method.func)}({', '.join(arguments)})"
-    if isinstance(name := getattr(method, "__name__", None), str):
+    text = " ".join(_text(method, ()).split())
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 12]}...#{_checksum(text)}"
+
+
+def _text(value: Any, outer: tuple[int, ...]) -> str:
+    """`outer` holds the ids of the objects that enclose this one."""
+    if id(value) in outer:
+        return "..."
+    outer = (*outer, id(value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return repr(float(f"{float(value):.10g}"))  # The last digits vary between machines.
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_text(entry, outer) for entry in value)}]"
+    if isinstance(value, Mapping):
+        pairs = (f"{_text(key, outer)}: {_text(entry, outer)}" for key, entry in value.items())
+        return f"{{{', '.join(sorted(pairs))}}}"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(_text(entry, outer) for entry in value))}}}"
+    if isinstance(value, functools.partial):
+        words = [v if isinstance(v, str) else _text(v, outer) for v in value.args]
+        for key, given in sorted(value.keywords.items()):
+            words.append(f"{key}={given if isinstance(given, str) else _text(given, outer)}")
+        return f"{_text(value.func, outer)}({', '.join(words)})"
+    if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
+        return _lambda_text(value, outer)
+    if isinstance(value, BuiltinFunctionType):
+        return value.__qualname__
+    if isinstance(name := getattr(value, "__name__", None), str):
         return name
-    if isinstance(method, np.ndarray):
-        return f"array{method.shape}"
-    if type(method).__repr__ is object.__repr__:
-        return type(method).__name__
-    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(method)).split())
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        values = _text(array.tolist(), outer)
+        is_short = array.size <= _MOST_VALUES_SHOWN
+        return values if is_short else f"array{array.shape}#{_checksum(values)}"
+    return _object_text(value, outer)
+
+
+def _object_text(value: Any, outer: tuple[int, ...]) -> str:
+    name = type(value).__name__
+    if smt.is_surrogate(value) or smt.is_sampler(value):
+        # Neither has any effect: a surrogate is kept quiet, and a sampler gets the unit cube.
+        ignored = "xlimits" if smt.is_sampler(value) else "print_"
+        options = {k: v for k, v in smt.options_of(value).items() if not k.startswith(ignored)}
+        return f"{name}({_changed(options, outer)})"
+    if descends_from(type(value), "scipy.rv_frozen"):
+        return f"{value.dist.name}{_text([*value.args, *sorted(value.kwds.items())], outer)}"
+    if estimators.is_estimator(value):
+        return f"{name}({_changed(_arguments(value), outer)})"
+    if type(value).__repr__ is object.__repr__:
+        settings = _changed(_arguments(value), outer)
+        return f"{name}({settings})" if settings else name
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _arguments(value: object) -> dict[str, tuple[Any, Any]]:
+    """The value and default of each argument of the constructor that is kept under its name."""
+    parameters = inspect.signature(type(value).__init__).parameters.values()
+    kept = getattr(value, "__dict__", {})
+    return {p.name: (kept[p.name], p.default) for p in parameters if p.name in kept}
+
+
+def _changed(settings: Mapping[str, tuple[Any, Any]], outer: tuple[int, ...]) -> str:
+    texts = {name: [_text(side, outer) for side in settings[name]] for name in sorted(settings)}
+    return ", ".join(f"{name}={now}" for name, (now, default) in texts.items() if now != default)
+
+
+def _lambda_text(function: FunctionType, outer: tuple[int, ...]) -> str:
+    """All lambdas have one name, so the source stands for it, with the values that it captured."""
+    code = function.__code__
+    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    spans = [span for span in code.co_positions() if None not in span and any(span[2:])]
+    matches = [
+        node
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
+        if _encloses(node, spans)
+    ]
+    # The walk meets outer lambdas first.
+    text = ast.unparse(matches[-1]) if matches else function.__name__
+    captured = dict(inspect.getclosurevars(function).nonlocals)
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.default is not parameter.empty:
+            captured[name] = parameter.default
+    return f"{text} with {_text(captured, outer)}" if captured else text
+
+
+def _encloses(node: ast.Lambda, spans: Iterable[tuple[Any, ...]]) -> bool:
+    """Whether a lambda's body holds these (line, end line, column, end column) of bytecode."""
+    body = node.body
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return all(start <= (span[0], span[2]) and (span[1], span[3]) <= end for span in spans)
+
+
+def _checksum(text: str) -> str:
+    return f"{digest(text) % 16**8:08x}"

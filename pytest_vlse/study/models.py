@@ -1,7 +1,5 @@
-"""Fitting any model, and asking it for predictions with whatever uncertainty it has."""
+"""Making a fresh copy of any model, and fitting it. docs/models.md gives the protocol."""
 
-import copy
-import inspect
 import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,6 +7,7 @@ from typing import Any, NamedTuple
 from pytest_vlse import emulators
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.study.adapters import estimators, smt, uncertainty
 
 
 class Fit(NamedTuple):
@@ -22,37 +21,81 @@ def check(model: object) -> None:
     if isinstance(model, str):
         if model not in emulators.BY_NAME:
             raise unknown_name("emulator", model, emulators.BY_NAME)
-    elif not (hasattr(model, "fit") or callable(model)):
+    elif not (_is_model(model) or callable(model)):
         raise InputError(
-            f"An emulator is a name, a model with fit and predict, or a factory; got {model!r}."
+            "An emulator is a name, a model with fit and predict, an SMT surrogate, or a factory "
+            f"of one; got {model!r}. Fit anything else yourself, and call record."
         )
 
 
 def prepare(model: Any, seed: int) -> Any:
     """A fresh, seeded and compiled copy of a model."""
     check(model)
-    if isinstance(model, str):
-        model = emulators.build(model)
-    elif isinstance(model, type) or not hasattr(model, "fit"):
-        model = model()
-    else:
-        model = copy.deepcopy(model)
-    if getattr(model, "random_state", 0) is None:
-        model.random_state = seed
-    if hasattr(model, "warm_up"):
-        model.warm_up()
+    is_built_here = not _is_model(model)
+    if is_built_here:
+        model = _built(model)
+    if smt.is_surrogate(model):
+        return smt.Surrogate(model, seed)
+    # What a factory builds may still hold an estimator that all cases share.
+    if not is_built_here or estimators.is_estimator(model):
+        try:
+            model = estimators.fresh_copy(model)
+        except Exception as error:  # Each library refuses in its own way.
+            if not is_built_here:
+                return _used_as_given(model, error)
+    estimators.seed_parts(model, seed)
+    for part in estimators.parts(model):
+        if callable(getattr(part, "warm_up", None)):
+            part.warm_up()
     return model
 
 
 def fit_and_predict(model: Any, x: Array, y: Array, x_test: Array, level: float) -> Fit:
     """Fit a prepared model and predict, timing both."""
+    __tracebackhide__ = True
     start = time.perf_counter()
-    model.fit(x, y)
-    fitted = time.perf_counter()
-    if hasattr(model, "predict_distribution"):
-        predicted = model.predict_distribution(x_test, level)
-    elif "return_std" in inspect.signature(model.predict).parameters:
-        predicted = dict(zip(("mean", "sd"), model.predict(x_test, return_std=True), strict=True))
-    else:
-        predicted = {"mean": model.predict(x_test)}
-    return Fit(predicted, fitted - start, time.perf_counter() - fitted)
+    fitted = _fitted(model, x, y)
+    between = time.perf_counter()
+    predicted = uncertainty.predict(fitted, x_test, level)
+    return Fit(predicted, between - start, time.perf_counter() - between)
+
+
+def _is_model(model: object) -> bool:
+    return not isinstance(model, type) and (hasattr(model, "fit") or smt.is_surrogate(model))
+
+
+def _built(source: Any) -> Any:
+    model = emulators.build(source) if isinstance(source, str) else source()
+    if not _is_model(model):
+        raise InputError(
+            f"The factory returned {model!r}; expected a model with fit and predict, or an SMT "
+            "surrogate. Fit anything else yourself, and call record."
+        )
+    return model
+
+
+def _used_as_given(model: object, reason: Exception) -> object:
+    """A builder keeps its fits in the objects that it returns, so it can serve every case."""
+    if uncertainty.can_predict(model):
+        name = type(model).__name__
+        raise InputError(
+            f"{name} cannot be copied ({reason}), so one case's fit could reach the next. "
+            f"Give a factory instead, such as lambda: {name}(...)."
+        ) from reason
+    return model
+
+
+def _fitted(model: Any, x: Array, y: Array) -> Any:
+    __tracebackhide__ = True
+    try:
+        returned = model.fit(x, y)
+    except ValueError as error:
+        if y.min() <= 0 and estimators.may_need_positive_outputs(model):
+            error.add_note(
+                "Some of the outputs are negative or zero, as standardized ones always are. For "
+                "a model of positive outputs, call evaluate(model, standardize=False)."
+            )
+        raise
+    # A wrapper's fit may return the model inside it, which is not the one to ask.
+    is_successor = isinstance(returned, type(model)) or not uncertainty.can_predict(model)
+    return returned if is_successor and uncertainty.can_predict(returned) else model

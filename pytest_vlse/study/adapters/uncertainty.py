@@ -1,0 +1,112 @@
+"""Asking a fitted model for its predictions, with whatever uncertainty it has."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError
+from pytest_vlse.study.adapters import targets
+from pytest_vlse.study.adapters.lineage import descends_from, name_of
+
+_PROTOCOL = (
+    "Give the model a predict_distribution(X, level) that returns a dictionary such as "
+    '{"mean": mean, "var": variance}, or fit it yourself and call record.'
+)
+
+
+def _last_step(pipeline: Any, x: Any) -> tuple[Any, Any]:
+    *transformers, last = (step for _, step in pipeline.steps)
+    for transformer in transformers:
+        if transformer not in (None, "passthrough"):
+            x = transformer.transform(x)
+    return last, x
+
+
+# scikit-learn's wrappers whose prediction is that of one inner model: that model, and its inputs.
+# Their signatures do not tell whether it has uncertainty, and most do not pass it on.
+_INNER: dict[str, Callable[[Any, Any], tuple[Any, Any]]] = {
+    "sklearn.Pipeline": _last_step,
+    "sklearn.BaseSearchCV": lambda model, x: (model.best_estimator_, x),
+    "sklearn.StackingRegressor": lambda model, x: (model.final_estimator_, model.transform(x)),
+    "sklearn.RFE": lambda model, x: (model.estimator_, model.transform(x)),
+    "sklearn.RANSACRegressor": lambda model, x: (model.estimator_, x),
+}
+
+
+def can_predict(model: object) -> bool:
+    return hasattr(model, "predict_distribution") or hasattr(model, "predict")
+
+
+def predict(model: Any, x: Array, level: float) -> Mapping[str, Any]:
+    """The keywords of `Case.record` at the points `x`."""
+    __tracebackhide__ = True
+    if hasattr(model, "predict_distribution"):
+        predicted = model.predict_distribution(x, level)
+        if not isinstance(predicted, Mapping):
+            raise _unclear(model, "predict_distribution", predicted)
+        return predicted
+    if not hasattr(model, "predict"):
+        raise InputError(
+            f"{type(model).__name__} has no predict after its fit, and its fit returned no model. "
+            "Give it predict(X) or predict_distribution(X, level); a search needs refit=True."
+        )
+    # A subclass with a predict of its own is no longer the wrapper that we know.
+    author = next((name_of(base) for base in type(model).__mro__ if "predict" in vars(base)), "")
+    if author in _INNER:
+        return predict(*_INNER[author](model, x), level)
+    if author == "sklearn.TransformedTargetRegressor":
+        inner = predict(model.regressor_, x, level)
+        return targets.mapped_back(inner, model.transformer_, len(x), level)
+    if descends_from(type(model), "egobox.Gpx", "egobox.SparseGpx"):
+        return {"mean": model.predict(x), "var": model.predict_var(x)}
+    parameters = _parameters(model.predict)
+    if "return_std" in parameters:
+        return _mean_and_sd(model, model.predict(x, return_std=True))
+    is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if is_open and not author.startswith("sklearn."):
+        return _through_keywords(model, x)
+    return _mean(model, model.predict(x))
+
+
+def _parameters(method: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(method).parameters
+    except ValueError:  # A compiled method need not have a signature.
+        return {}
+
+
+def _through_keywords(model: Any, x: Array) -> dict[str, Any]:
+    """A predict(X, **keywords) may pass `return_std` on, ignore it, or refuse it."""
+    try:
+        answer = model.predict(x, return_std=True)
+    except TypeError as error:
+        if "unexpected keyword argument 'return_std'" not in str(error):
+            raise
+        return _mean(model, model.predict(x))
+    if not isinstance(answer, tuple):
+        return _mean(model, answer)
+    _mean(model, model.predict(x[:2]))  # A pair that comes unasked might be anything.
+    return _mean_and_sd(model, answer)
+
+
+def _mean(model: object, answer: object) -> dict[str, Any]:
+    if isinstance(answer, tuple | Mapping):
+        raise _unclear(model, "predict", answer)
+    return {"mean": answer}
+
+
+def _mean_and_sd(model: object, answer: object) -> dict[str, Any]:
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise InputError(
+            f"{type(model).__name__}.predict(X, return_std=True) must return the pair (mean, sd); "
+            f"got {type(answer).__name__}. If the model has no sd, remove its return_std."
+        )
+    return {"mean": answer[0], "sd": answer[1]}
+
+
+def _unclear(model: object, method: str, answer: object) -> InputError:
+    return InputError(
+        f"{type(model).__name__}.{method} returned {type(answer).__name__}, whose meaning is "
+        f"not guessed. {_PROTOCOL}"
+    )
