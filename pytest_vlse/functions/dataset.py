@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +15,11 @@ from pytest_vlse.errors import InputError, counted, unknown_name
 from pytest_vlse.functions.function import MOST_INPUTS, checked_traits, is_text
 from pytest_vlse.functions.parameters import Whole
 from pytest_vlse.streams import permutations
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pytest_vlse.functions.tables.runs import Names, Runs
 
 _VOLCANO_OUTPUTS: dict[str, Callable[[Array], Array]] = {
     "logHeight": lambda height: np.log10(height + 1),
@@ -47,6 +55,10 @@ class Dataset:
     lower, upper
         Each input's range over all the runs, which a case maps to [0, 1]. A constant input is
         mapped to 0.5.
+    inputs, output
+        The names of the columns of `x` and of `y`.
+    left_out, notes
+        For a table: why each column that was not used was left out, and remarks on its layout.
 
     Examples
     --------
@@ -80,6 +92,10 @@ class Dataset:
         self.source = source
         self.x, self.y = _runs(x, y, f"x of {name}", f"y of {name}")
         self.d = self.default_d = self.x.shape[1]
+        self.inputs = list(map(str, _labels(x, 1))) or [f"x{i + 1}" for i in range(self.d)]
+        self.output = "y"
+        self.left_out: dict[str, str] = {}
+        self.notes: list[str] = []
         self.x_test: Array | None = None
         self.y_test: Array | None = None
         every_x = self.x
@@ -95,15 +111,76 @@ class Dataset:
                 )
             every_x = np.vstack([self.x, self.x_test])
         self.lower, self.upper = every_x.min(axis=0), every_x.max(axis=0)
-        if not (self.lower < self.upper).any() or self.y.min() == self.y.max():
-            raise InputError(
-                f"There is nothing to emulate in {name}: its {counted(len(self.y), 'run')} must "
-                "differ in the output and in at least one input."
-            )
+        for values, what in ((self.y, "output"), (self.x, "inputs")):
+            if (values == values[0]).all():
+                raise InputError(
+                    f"Every run of {name} has the same {what}, so there is nothing to emulate."
+                )
         # Runs at the same inputs have the same number.
         self.sites: NDArray[np.intp] = np.unique(self.x, axis=0, return_inverse=True)[1].ravel()
         self.always = Whole(0, 0, len(self.y)).parse(always, f"always of {name}", self.d)
         self._is_always = np.isin(self.sites, self.sites[: self.always])
+
+    @classmethod
+    def from_csv(
+        cls,
+        path: str | PathLike[str],
+        output: str,
+        inputs: "Names | None" = None,
+        *,
+        ignore: "Names" = (),
+        decimal: str | None = None,
+        name: str | None = None,
+    ) -> Self:
+        """Read runs from a UTF-8 table with commas, semicolons, tabs or blanks between its cells.
+
+        Parameters
+        ----------
+        path
+            A file of at most 20 MB, 100,000 rows, 1,000 columns and a million cells.
+        output
+            The output's column, in any letter case. Without a header, columns count from 1.
+        inputs
+            The inputs' columns. By default, all others but constants, run numbers and labels.
+        ignore
+            Columns that are not inputs, such as other outputs.
+        decimal
+            "." or ",". Needed only with thousands separators, or where the cells leave it open.
+        name
+            By default the file's name and the output's, as in "runs.thrust".
+        """
+        # These import pandas, which a study of functions can do without.
+        from pytest_vlse.functions.tables.layout import read_sheet
+        from pytest_vlse.functions.tables.runs import select_runs
+
+        sheet = read_sheet(Path(path), str(output))
+        runs = select_runs(sheet, output, inputs, ignore, decimal)
+        return cls._from_runs(name or _printable(f"{Path(path).stem}.{runs.output}"), runs)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: "pd.DataFrame",
+        output: str,
+        inputs: "Names | None" = None,
+        *,
+        ignore: "Names" = (),
+        decimal: str | None = None,
+        name: str | None = None,
+    ) -> Self:
+        """Take runs from a DataFrame as `from_csv` does. The default name is the output's."""
+        from pytest_vlse.functions.tables.runs import select_runs
+        from pytest_vlse.functions.tables.sheet import from_frame
+
+        runs = select_runs(from_frame(frame), output, inputs, ignore, decimal)
+        return cls._from_runs(name or _printable(runs.output), runs)
+
+    @classmethod
+    def _from_runs(cls, name: str, runs: "Runs") -> Self:
+        dataset = cls(name, runs.x, runs.y)
+        dataset.inputs, dataset.output = runs.inputs, runs.output
+        dataset.left_out, dataset.notes = runs.left_out, runs.notes
+        return dataset
 
     def to_unit(self, x: Array) -> Array:
         """Map inputs in the table's units to the unit cube."""
@@ -180,12 +257,18 @@ def volcano(output: str = "logHeight") -> Dataset:
         raise unknown_name("output of volcano", output, _VOLCANO_OUTPUTS)
     lines = (files(__package__) / "volcano.csv").read_text(encoding="utf-8").splitlines()
     table = np.loadtxt(lines, delimiter=",", skiprows=3)
-    return Dataset(
+    dataset = Dataset(
         "volcano" if output == "logHeight" else f"volcano(output={output})",
         table[:, :2],
         _VOLCANO_OUTPUTS[output](table[:, 2]),
         source="Chen, Loeppky, Sacks & Welch (2016), supplement, Table 3",
     )
+    dataset.inputs, dataset.output = ["Volume", "BasalAngle"], output
+    return dataset
+
+
+def _printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in name).strip()
 
 
 def _runs(x: object, y: object, x_name: str, y_name: str) -> tuple[Array, Array]:

@@ -1,0 +1,130 @@
+"""`vlse choose`: which built-in emulator suits a table of runs."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from pytest_vlse import emulators
+from pytest_vlse.analysis.choice import choose
+from pytest_vlse.analysis.fields import POOR_NSE
+from pytest_vlse.errors import InputError, counted, first_few, unknown_name
+from pytest_vlse.functions import Dataset
+from pytest_vlse.report.blocks import as_text
+from pytest_vlse.report.choice import Details, choice_blocks
+from pytest_vlse.study import models
+from pytest_vlse.study.cross_validation import CrossValidation
+
+# A name -> a built-in emulator and its settings. Of equals the earliest ranks first, so the
+# simplest lead. Stored runs are often noisy, hence the nugget.
+_CANDIDATES: dict[str, tuple[str, dict[str, object]]] = {
+    **{name: (name, {}) for name in ("mean", "linear", "gp")},
+    "gp_nugget": ("gp", {"nugget": True}),
+    **{name: (name, {}) for name in emulators.BY_NAME},
+}
+
+
+def declare(parser: ArgumentParser) -> None:
+    option = parser.add_argument
+    option("table", type=Path, help="a CSV or other text table, with a row for each run")
+    option("--output", required=True, metavar="COLUMN", help="the column to predict")
+    columns: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "COLUMN"}
+    option("--inputs", **columns, help="default: all but constants, run numbers and labels")
+    option("--ignore", **columns, default=[], help="columns to leave out, such as other outputs")
+    option("--decimal", metavar="MARK", help=". or , where the cells leave it open")
+    option("--emulators", metavar="NAME,...", help=f"default: {','.join(_CANDIDATES)}")
+    option(
+        "--min-nse",
+        type=float,
+        default=POOR_NSE,
+        metavar="NSE",
+        help="the share of the output's variance that is good enough (default: %(default)s)",
+    )
+    option("--repeats", type=int, help="of the cross-validation (default: 5, fewer past 100 runs)")
+    option("--seed", type=int, default=0, help="of the folds and the fits (default: 0)")
+
+
+def run(arguments: Namespace) -> int:
+    names = _names(arguments.emulators)
+    if not 0 <= arguments.min_nse < 1:
+        raise InputError(f"--min-nse must be at least 0 and below 1; got {arguments.min_nse:g}.")
+    dataset = Dataset.from_csv(
+        arguments.table,
+        arguments.output,
+        arguments.inputs,
+        ignore=arguments.ignore,
+        decimal=arguments.decimal,
+    )
+    plan = CrossValidation(dataset, arguments.repeats, arguments.seed)
+    print(as_text(_description(dataset, plan)), end="\n\n", flush=True)
+
+    candidates = {name: _build(name) for name in names}
+    _compile(candidates)
+    with tqdm(total=len(names) * plan.sizes.size, unit="fit", leave=False, disable=None) as bar:
+        validated = plan.validate(list(candidates.values()), bar.update)
+    results = dict(zip(names, validated, strict=True))
+    choice = choose({n: own.errors for n, own in results.items()}, plan.sizes, arguments.min_nse)
+    details = {
+        name: Details(
+            code=repr(candidates[name]),
+            coverage=float(np.average(own.coverage, weights=plan.sizes)),
+            seconds=float(np.median(own.seconds)),
+            failure=own.failure,
+        )
+        for name, own in results.items()
+    }
+    print(as_text(choice_blocks(choice, details, plan.sd, arguments.min_nse)))
+    return int(choice.outcome == "none fitted")
+
+
+def _names(given: str | None) -> list[str]:
+    if given is None:
+        return list(_CANDIDATES)
+    wanted = {name.strip().lower() for name in given.split(",")}
+    if unknown := sorted(wanted - _CANDIDATES.keys()):
+        raise unknown_name("emulator", unknown[0], _CANDIDATES)
+    # The mean is always there, so that a lone emulator has something to beat.
+    return [name for name in _CANDIDATES if name in wanted | {"mean"}]
+
+
+def _build(name: str) -> object:
+    built_in, settings = _CANDIDATES[name]
+    return emulators.build(built_in).set_params(**settings)
+
+
+def _description(dataset: Dataset, plan: CrossValidation) -> Iterator[str]:
+    yield f"Output: {dataset.output}, in {counted(len(dataset.y), 'run')}"
+    yield f"Inputs ({dataset.d}): {', '.join(dataset.inputs)}"
+    if dataset.left_out:
+        reasons = (f"{name} ({reason})" for name, reason in dataset.left_out.items())
+        yield f"Left out: {first_few(reasons, 30)}"
+    yield from dataset.notes
+    if repeated := len(dataset.y) - 1 - int(dataset.sites.max()):
+        yield f"Duplicates of another run's inputs, kept in its fold: {counted(repeated, 'run')}"
+    yield f"Cross-validation: {plan.folds} folds, {counted(plan.repeats, 'repeat')}"
+
+
+def _compile(candidates: Mapping[str, object]) -> None:
+    """Warm the emulators up, saying so for each that Numba does not find in its cache."""
+    from numba.core import event  # Imported late, so that a bad table is refused sooner.
+
+    class Announcer(event.Listener):
+        def __init__(self, name: str) -> None:
+            self.message = f"Compiling {name}; later runs will skip this.\n"
+
+        def on_start(self, _: object) -> None:
+            print(self.message, end="", file=sys.stderr, flush=True)
+            self.message = ""
+
+        def on_end(self, _: object) -> None:
+            """The next line shows that it has ended."""
+
+    for name, emulator in candidates.items():
+        # A fault here recurs in the first fold, where it is reported.
+        with event.install_listener("numba:compile", Announcer(name)), suppress(Exception):
+            models.prepare(emulator, 0)
