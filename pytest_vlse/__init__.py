@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pytest_vlse.errors import InputError
     from pytest_vlse.functions import Dataset, Function
     from pytest_vlse.plugin.marker import benchmark
-    from pytest_vlse.report.frame import load
+    from pytest_vlse.report.frame import load, rank
     from pytest_vlse.study.case import Case
     from pytest_vlse.study.scores import Scores
 
@@ -24,6 +24,7 @@ __all__ = [
     "emulators",
     "functions",
     "load",
+    "rank",
 ]
 
 # Every pytest run in the environment imports this file, so the names load on first use.
@@ -36,6 +37,7 @@ _HOMES = {
     "Scores": "study.scores",
     "benchmark": "plugin.marker",
     "load": "report.frame",
+    "rank": "report.frame",
 }
 
 if not TYPE_CHECKING:

@@ -1,11 +1,14 @@
-"""A run's records as a DataFrame."""
+"""A run's records and ranks as DataFrames."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from pytest_vlse.report.rows import result_rows
+from pytest_vlse.analysis.fields import rank_cells
+from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.report.rows import Row, result_rows, summary_rows
 from pytest_vlse.results import journal
 
 
@@ -15,5 +18,29 @@ def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
     The journal is read, so an unfinished run loads too, and names are exactly as they were given.
     A score that does not apply is NaN; `status` tells a failed case from a successful one.
     """
-    header, *rows = result_rows(journal.read(Path(folder)).records())
+    return _frame(result_rows(journal.read(Path(folder)).records()))
+
+
+def rank(
+    folder: str | os.PathLike[str], *, methods: str | Iterable[str] | None = None
+) -> pd.DataFrame:
+    """The medians and ranks of a report folder, with the columns of its summary.csv.
+
+    With `methods`, these alone are ranked, as if the others had not run.
+    """
+    records = journal.read(Path(folder)).records()
+    if methods is not None:
+        chosen = {methods} if isinstance(methods, str) else set(methods)
+        known = {record.method for record in records}
+        if unknown := sorted(map(repr, chosen - known)):
+            raise InputError(
+                f"{folder} has no method {first_few(unknown)}. "
+                f"Choose from: {first_few(sorted(known), 20)}."
+            )
+        records = [record for record in records if record.method in chosen]
+    return _frame(summary_rows(rank_cells(records)))
+
+
+def _frame(table: Iterable[Row]) -> pd.DataFrame:
+    header, *rows = table
     return pd.DataFrame(rows, columns=list(map(str, header)))
