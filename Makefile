@@ -21,6 +21,28 @@ gate: $(VENV)/has-package  ## the project's own GP against its committed baselin
 baseline: $(VENV)/has-package  ## accept a change to the GP
 	$(BIN)/pytest benchmarks/test_gp.py -q --vlse-save=benchmarks/baseline.json --vlse-prune
 
+# The studies of Maciel (2020), each beside its published tables.
+.PHONY: maciel-emulators maciel-designs maciel-variants maciel-records
+MACIEL := benchmarks/maciel
+RUN_MACIEL := $(BIN)/pytest -q -n auto --dist=worksteal
+COMPARE_MACIEL := $(BIN)/python -m benchmarks.maciel.compare
+
+maciel-emulators maciel-designs: maciel-%: $(VENV)/has-package
+	$(RUN_MACIEL) $(MACIEL)/$*.py --vlse-report=.vlse/$@
+	$(COMPARE_MACIEL) .vlse/$@
+
+maciel-variants: $(VENV)/has-package  ## with a true Gaussian GP, and with stronger designs
+	$(RUN_MACIEL) $(MACIEL)/variants.py::test_gaussian_gp --vlse-reference=maciel \
+		--vlse-report=.vlse/maciel-emulator-variants
+	$(RUN_MACIEL) $(MACIEL)/variants.py -k design --vlse-reference=$(MACIEL)/designs.json.gz \
+		--vlse-report=.vlse/maciel-design-variants
+	$(COMPARE_MACIEL) .vlse/maciel-emulator-variants
+	$(COMPARE_MACIEL) .vlse/maciel-design-variants
+
+maciel-records: $(VENV)/has-package  ## rewrite the shipped reference and the designs' records
+	$(RUN_MACIEL) $(MACIEL)/emulators.py --vlse-save=pytest_vlse/results/maciel.json.gz --vlse-prune
+	$(RUN_MACIEL) $(MACIEL)/designs.py --vlse-save=$(MACIEL)/designs.json.gz --vlse-prune
+
 $(VENV)/has-package: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .

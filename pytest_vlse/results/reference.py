@@ -10,6 +10,10 @@ from pytest_vlse.results.record import Policy, Record
 from pytest_vlse.results.run import Plan
 
 SHIPPED = {"maciel": Path(__file__).with_name("maciel.json.gz")}
+MARKERS = {
+    "maciel": '@vlse.benchmark(functions="maciel_emulators", sizes=["5d", "10d", "20d", "50d"], '
+    'replicates=20, test_size="500d", scale="standardized")'
+}
 
 
 def read(name: str, home: Path) -> list[Record]:
@@ -38,6 +42,8 @@ def lend(records: list[Record], plan: Plan) -> Plan:
 def _contents(records: list[Record]) -> str:
     if not records:
         return "It is empty."
+    if marker := MARKERS.get(records[0].method.partition(":")[0]):
+        return f"Use this marker, or some of its sizes and replicates: {marker}"
     functions = first_few(sorted({f"{r.cell.function} (d={r.cell.d})" for r in records}))
     sizes = ", ".join(sorted({record.size for record in records}))
     first = records[0]

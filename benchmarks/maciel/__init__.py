@@ -1,0 +1,1 @@
+"""The two studies of Maciel (2020), as benchmarks: see docs/papers.md."""
