@@ -73,12 +73,12 @@ def _object_text(value: Any, outer: tuple[int, ...]) -> str:
         # Neither has any effect: a surrogate is kept quiet, and a sampler gets the unit cube.
         ignored = "xlimits" if smt.is_sampler(value) else "print_"
         options = {k: v for k, v in smt.options_of(value).items() if not k.startswith(ignored)}
-        return f"{name}({_changed(options, outer)})"
+        return f"{name}({_changed(options | _arguments(value), outer)})"
     if descends_from(type(value), "scipy.rv_frozen"):
         return f"{value.dist.name}{_text([*value.args, *sorted(value.kwds.items())], outer)}"
     if estimators.is_estimator(value):
         return f"{name}({_changed(_arguments(value), outer)})"
-    if type(value).__repr__ is object.__repr__:
+    if inspect.getattr_static(value, "__repr__") is object.__repr__:
         settings = _changed(_arguments(value), outer)
         return f"{name}({settings})" if settings else name
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

@@ -37,8 +37,18 @@ def adapted(design: Any) -> Any:
             f"Give {kind.__name__} its settings by keyword and leave out d, which comes from the "
             f"case; got {design!r}."
         )
-    # A generator among the settings would carry its state to the next case.
-    return partial(draw, kind, copy.deepcopy(settings))
+    return partial(draw, kind, {name: _copied(value) for name, value in settings.items()})
+
+
+def _copied(setting: Any) -> Any:
+    """A generator among the settings would carry its state to the next case."""
+    if not isinstance(setting, np.random.Generator):
+        return copy.deepcopy(setting)
+    # NumPy 1's deepcopy loses the seed sequence, from which SciPy spawns.
+    bits: Any = setting.bit_generator
+    twin = type(bits)(copy.deepcopy(bits.seed_seq))
+    twin.state = bits.state
+    return np.random.Generator(twin)
 
 
 def _from_engine(engine: Any, n: int, d: int, rng: np.random.Generator) -> Any:

@@ -1,10 +1,12 @@
 """The surrogates of SMT, the Surrogate Modeling Toolbox, and the options of its objects."""
 
 import copy
+import io
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.study.adapters.lineage import descends_from
+from pytest_vlse.study.adapters.lineage import descends_from, name_of
 
 
 def is_surrogate(model: object) -> bool:
@@ -49,7 +51,10 @@ class Surrogate:
 
     def fit(self, x: Array, y: Array) -> None:
         self._surrogate.set_training_values(x, y)
-        self._surrogate.train()
+        # Some of SMT's classes print whatever print_global says. What a user's prints is wanted.
+        is_smts = name_of(type(self._surrogate)).startswith("smt.")
+        with redirect_stdout(io.StringIO()) if is_smts else nullcontext():
+            self._surrogate.train()
 
     def predict_distribution(self, x: Array, level: float) -> dict[str, Any]:
         predicted = {"mean": self._surrogate.predict_values(x)}
