@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: benchmark test lint gate baseline
+.PHONY: benchmark test lint gate baseline chen
 
 benchmark: $(VENV)/has-package  ## a real comparison, with its report
 	$(BIN)/pytest benchmarks/test_comparison.py -q -n auto --dist=worksteal --vlse-html
@@ -42,6 +42,11 @@ maciel-variants: $(VENV)/has-package  ## with a true Gaussian GP, and with stron
 maciel-records: $(VENV)/has-package  ## rewrite the shipped reference and the designs' records
 	$(RUN_MACIEL) $(MACIEL)/emulators.py --vlse-save=pytest_vlse/results/maciel.json.gz --vlse-prune
 	$(RUN_MACIEL) $(MACIEL)/designs.py --vlse-save=$(MACIEL)/designs.json.gz --vlse-prune
+
+chen: $(VENV)/has-package  ## Chen et al. (2016); set VLSE_DATA for the studies of stored runs
+	$(BIN)/pytest $(addprefix benchmarks/chen/,simulators.py nilson_kuusk.py sea_ice.py) \
+		-q -rfEs -n auto --dist=worksteal --vlse-report=.vlse/chen
+	$(BIN)/python -m benchmarks.chen.compare .vlse/chen
 
 $(VENV)/has-package: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
