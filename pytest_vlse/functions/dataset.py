@@ -172,7 +172,7 @@ class Dataset:
         from pytest_vlse.functions.tables.runs import select_runs
         from pytest_vlse.functions.tables.sheet import from_frame
 
-        runs = select_runs(from_frame(frame), output, inputs, ignore, decimal)
+        runs = select_runs(from_frame(frame, decimal), output, inputs, ignore, decimal)
         return cls._from_runs(name or _printable(runs.output), runs)
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple
@@ -16,6 +17,7 @@ MOST_BYTES = 20_000_000
 BLANKS = r"\s+"
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "blanks"}
 _SAMPLE_ROWS = 200
+_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"(?=[\t;,|]|$)')
 
 
 class Row(NamedTuple):
@@ -39,10 +41,10 @@ def read_rows(path: Path) -> tuple[list[Row], str]:
     try:
         return _split(lines, separator), separator
     except (pd.errors.ParserError, csv.Error) as error:
-        odd = next((i for i, line in enumerate(lines, 1) if line.count('"') % 2), None)
-        where = f"Line {odd} has an unmatched quote." if odd else "Check its quotes."
+        stray = (i for i, line in enumerate(lines, 1) if '"' in _QUOTED_CELL.sub("", line))
+        where = f"Line {line} has a stray quote: remove it." if (line := next(stray, 0)) else ""
         raise InputError(
-            f"{path} cannot be split at its {SEPARATORS[separator]} ({error}). {where}"
+            f"{path} cannot be split at its {SEPARATORS[separator]} ({error}). {where}".rstrip()
         ) from None
 
 

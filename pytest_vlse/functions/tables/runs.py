@@ -18,7 +18,9 @@ _COUNTER_NAME = re.compile(
     r"(id|no|nr|num|number|index|idx)?|unnamed\d+|column\d+"
 )
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|std|sd|stdev", re.IGNORECASE)
-_QUANTITY = re.compile(r"[^\w#]?\s?[\d.,]+(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(run)?(date|datetime|timestamp)")
+# A number with a unit, such as 12%, $3 or 1.5 m2. A column of these is an input to be corrected.
+_QUANTITY = re.compile(r"[^\w#]?\s?\d+(,\d+)*(\.\d+)?(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
 _HOW_TO_SAY = "with --inputs or --ignore (in Python, inputs= or ignore=)"
 
 
@@ -86,7 +88,7 @@ def _refuse_summary(sheet: Sheet) -> None:
             if _SUMMARY.fullmatch(cells[row].rstrip(":")) and cells.count(cells[row]) == 1:
                 raise InputError(
                     f"In {sheet.origin}, {sheet.place(row, column)} says {cells[row]!r}, so the "
-                    "row is a summary and not a run. Delete it."
+                    "row looks like a summary. Delete it or, if it is a run, reword that cell."
                 )
 
 
@@ -117,6 +119,8 @@ def _why_not_inputs(sheet: Sheet, x: dict[int, Array]) -> dict[int, str]:
         name = re.sub(r"[\W_]", "", sheet.names[column].lower())
         if len(distinct) == 1:
             reasons[column] = "constant"
+        elif _DATE_NAME.fullmatch(name):
+            reasons[column] = "date"
         elif are_labels and _COUNTER_NAME.fullmatch(name):
             reasons[column] = "run number"
         elif are_labels and distinct[0] in (0, 1) and (distinct[1:] == distinct[:-1] + 1).all():

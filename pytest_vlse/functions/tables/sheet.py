@@ -47,13 +47,18 @@ class Sheet:
         return f"row {self.rows[row]}, column {shown(self.names[column])}"
 
 
-def from_frame(frame: pd.DataFrame) -> Sheet:
+def from_frame(frame: pd.DataFrame, decimal: str | None) -> Sheet:
     """Floats are written in full, so they read back exactly."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The table must be a pandas DataFrame; got {type(frame).__name__}.")
     check_size("The DataFrame", *frame.shape)
+
+    def written(cell: object) -> str:
+        is_float = isinstance(cell, float)
+        return str(cell).replace(".", ",") if is_float and decimal == "," else str(cell).strip()
+
     cells = frame.astype(object).where(frame.notna(), "").to_numpy().T
-    columns: list[Sequence[str]] = [[str(cell).strip() for cell in column] for column in cells]
+    columns: list[Sequence[str]] = [list(map(written, column)) for column in cells]
     return Sheet("the DataFrame", list(map(str, frame.columns)), columns, list(frame.index))
 
 
