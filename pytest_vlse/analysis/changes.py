@@ -23,7 +23,7 @@ class CellChange:
     before: Array
     after: Array
     log_ratios: Array  # positive is worse
-    is_ratio: bool  # False for a metric that is not always positive: then a relative difference
+    luck: Array  # the log of how far a case's baseline beat its cell's mean; 0 if it did not
     allowance: float  # log(1 + tolerance)
     srr_before: float
     srr_after: float
@@ -36,10 +36,12 @@ def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> Cel
     sizes = np.clip(_sizes(values, metric, [pair.before for pair in pairs]), -_HUGE, _HUGE)
     higher = metric == "min_distance" or (metric, "higher") in policy.directions
     sign = -1.0 if higher else 1.0
-    is_ratio = bool((sizes > 0).all())
-    if is_ratio:
-        log_ratios = sign * (np.log(sizes[1]) - np.log(sizes[0]))
-    else:
+    if (sizes > 0).all():
+        losses = sign * np.log(sizes)
+        log_ratios = losses[1] - losses[0]
+        luck = np.maximum(np.logaddexp.reduce(losses[0]) - np.log(len(pairs)) - losses[0], 0)
+    else:  # Ratios mean nothing here, so a relative difference stands in.
+        luck = np.zeros(len(pairs))
         typical = np.abs(sizes[0]).mean() or np.abs(sizes[1]).mean() or 1.0
         with np.errstate(over="ignore"):
             change = sign * (sizes[1] - sizes[0]) / typical
@@ -48,7 +50,7 @@ def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> Cel
     allowance = max(float(np.log1p(tolerance)), 2e-4)
     tied: NDArray[np.bool_] = np.abs(log_ratios) <= allowance
     srr = rank(sign * np.array([sizes[0], np.where(tied, sizes[0], sizes[1])])).srr
-    return CellChange(pairs, values[0], values[1], log_ratios, is_ratio, allowance, *srr.tolist())
+    return CellChange(pairs, values[0], values[1], log_ratios, luck, allowance, *srr.tolist())
 
 
 def _sizes(values: Array, metric: str, baseline: list[Record]) -> Array:

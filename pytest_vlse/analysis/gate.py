@@ -11,12 +11,15 @@ import numpy as np
 from pytest_vlse.analysis.changes import CellChange, cell_change
 from pytest_vlse.analysis.pairing import Pair, pair_up
 from pytest_vlse.analysis.rivals import rival_shifts
-from pytest_vlse.analysis.significance import p_value
+from pytest_vlse.analysis.significance import signed_rank_test, t_test
 from pytest_vlse.analysis.verdict import Finding, Group, Kind, Verdict
 from pytest_vlse.results.record import Cell, Record
 from pytest_vlse.results.run import Rules
 
 _KINDS: tuple[Kind, ...] = ("suite", "function", "size", "cell")
+# Each kind's tests, with their shares of the false-alarm rate. The shares add up to 1.
+_TESTS = {kind: [(t_test, 1 / 8)] for kind in _KINDS}
+_TESTS["suite"].append((signed_rank_test, 1 / 2))
 
 
 class Side(NamedTuple):
@@ -37,7 +40,7 @@ def judge(baseline: Side, now: Side, rules: Rules, *, partial: bool = False) -> 
     grouped = {key: _grouped(cells) for key, cells in changes.items()}
     tests_of_kind = Counter(kind for groups in grouped.values() for kind, _ in groups)
     groups = [
-        _test(*key, kind, name, cells, rules.alpha / len(_KINDS) / tests_of_kind[kind])
+        _test(*key, kind, name, cells, rules.alpha / tests_of_kind[kind])
         for key, named in grouped.items()
         for (kind, name), cells in named.items()
     ]
@@ -111,13 +114,13 @@ def _test(
     method: str, metric: str, kind: Kind, name: str, cells: list[CellChange], alpha: float
 ) -> Group:
     log_ratios = np.concatenate([cell.log_ratios for cell in cells])
-    allowances = np.concatenate([np.full(len(cell.pairs), cell.allowance) for cell in cells])
     srr_before = fmean(cell.srr_before for cell in cells)
     srr_after = fmean(cell.srr_after for cell in cells)
     worse = srr_after < srr_before
-    p = p_value(log_ratios if worse else -log_ratios, allowances)
+    moves = [(cell.log_ratios if worse else -cell.log_ratios, cell.allowance) for cell in cells]
+    outcomes = [(test(moves), share) for test, share in _TESTS[kind]]
     finding: Finding = "unchanged"
-    if p < alpha and srr_after != srr_before:
+    if any(p < share * alpha for p, share in outcomes) and srr_after != srr_before:
         finding = "regressed" if worse else "improved"
     worst = max(cells, key=lambda cell: cell.log_ratios.max())
     return Group(
@@ -132,7 +135,7 @@ def _test(
         ratio=_ratio(log_ratios.mean()),
         srr_before=srr_before,
         srr_after=srr_after,
-        p=p,
+        p=min(p for p, _ in outcomes),
         worst_test=worst.pairs[worst.log_ratios.argmax()].after.test,
     )
 
@@ -140,7 +143,7 @@ def _test(
 def _collapses(method: str, metric: str, cells: list[CellChange], most: float) -> Iterator[Group]:
     """Single cases that became too much worse to need a test."""
     for cell in cells:
-        for index in np.flatnonzero(cell.log_ratios > math.log(most)):
+        for index in np.flatnonzero(cell.log_ratios - cell.luck > math.log(most)):
             record = cell.pairs[index].after
             yield Group(
                 method,

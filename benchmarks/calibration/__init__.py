@@ -1,0 +1,1 @@
+"""The real fits on which gate_calibration.py measures the gate."""
