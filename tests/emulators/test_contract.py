@@ -118,10 +118,7 @@ def test_points_far_from_the_runs(name):
 
 
 # Easom's function can be as small as 1e-200 all over a design.
-UNDERFLOWS = pytest.mark.xfail(strict=True, reason="Emulator.fit squares the outputs for their sd")
-
-
-@pytest.mark.parametrize("factor", [pytest.param(1e-200, marks=UNDERFLOWS), 1e-9, 1e9])
+@pytest.mark.parametrize("factor", [1e-200, 1e-9, 1e9, 1e200])
 def test_scaled_outputs(name, factor):
     assert_learns(name, *predictions(build(name).fit(X, factor * Y), X_NEW) / factor)
 

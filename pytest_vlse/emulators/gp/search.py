@@ -18,6 +18,9 @@ _AGREEING, _AGREEING_ON_MANY_RUNS, _MANY_RUNS = 6, 3, 200
 # Differences of deviance: below the first two searches agree, and the second is an improvement.
 _SAME, _BETTER = 0.5, 1e-3
 _SHAKEN_SHARE = 0.3
+# On many runs of a smooth function there is often a second optimum with every log theta lower by
+# this much or more, where the jitter acts as a nugget. Random starts seldom reach it.
+_FLATTER = 2.0
 
 
 class Optimum(NamedTuple):
@@ -58,8 +61,11 @@ class Search:
 
         By default each search that ends somewhere worse calls for one more that agrees.
         """
-        agreeing = _AGREEING if self.work.n < _MANY_RUNS else _AGREEING_ON_MANY_RUNS
-        starts = self.options.starts or 4 * agreeing
+        has_many_runs = self.work.n >= _MANY_RUNS
+        agreeing = _AGREEING_ON_MANY_RUNS if has_many_runs else _AGREEING
+        # On many runs, further searches improve predictions only where powers are estimated.
+        most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing
+        starts, is_theta = self.options.starts or most, np.arange(self.box.size) < self.box.thetas
         candidates = self.box.draw(max(_CANDIDATES, starts), rng)
         values = [evaluate(self.work, self.space, point) for point in candidates]
         likeliest = iter(candidates[np.argsort(values, kind="stable")])
@@ -68,7 +74,9 @@ class Search:
             is_shaken = count > 2 and count % 2 == 1 and self.box.size > 1
             start = _shaken(best.point, candidates, rng) if is_shaken else next(likeliest)
             if count == 2:  # The simplest model in the family: Gaussian, and with no noise.
-                start = np.where(np.arange(len(start)) < self.box.thetas, start, -math.inf)
+                start = np.where(is_theta, start, -math.inf)
+            elif count == 3 and has_many_runs:
+                start = best.point - _FLATTER * is_theta
             found = self.descend(start, best.deviance)
             # A near tie goes to the earlier search, so that rounding does not pick the winner.
             best = found if found.deviance < best.deviance - _BETTER else best
