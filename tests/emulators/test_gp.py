@@ -189,6 +189,13 @@ def test_many_runs_reach_the_optimum_of_long_correlations():
         assert GP(theta=factor * model.theta_).fit(x, y).log_likelihood_ < model.log_likelihood_
 
 
+def test_many_inputs_get_a_full_search_however_many_the_runs():
+    for seed in range(6):
+        x, y = runs_of("welch", 200, seed)
+        default, thorough = (GP(starts=s, random_state=seed).fit(x, y) for s in (None, 12))
+        assert default.log_likelihood_ > thorough.log_likelihood_ - 1
+
+
 def test_a_user_s_trend_sees_the_inputs_as_given():
     x, far = 10 + 5 * X, 30 + 5 * X_NEW
     model = GP(trend=lambda x: np.log(x[:, :1]), random_state=0).fit(x, 2 + 3 * np.log(x[:, 0]))

@@ -14,7 +14,8 @@ from pytest_vlse.emulators.gp.space import Box, convert
 
 _CANDIDATES = 24
 # Searches that must agree if none disagrees. More runs cost more, and leave fewer local optima.
-_AGREEING, _AGREEING_ON_MANY_RUNS, _MANY_RUNS = 6, 3, 200
+_AGREEING, _AGREEING_ON_MANY_RUNS = 6, 3
+_MANY_RUNS, _MANY_RUNS_PER_INPUT = 200, 20
 # Differences of deviance: below the first two searches agree, and the second is an improvement.
 _SAME, _BETTER = 0.5, 1e-3
 _SHAKEN_SHARE = 0.3
@@ -61,7 +62,7 @@ class Search:
 
         By default each search that ends somewhere worse calls for one more that agrees.
         """
-        has_many_runs = self.work.n >= _MANY_RUNS
+        has_many_runs = self.work.n >= max(_MANY_RUNS, _MANY_RUNS_PER_INPUT * self.box.d)
         agreeing = _AGREEING_ON_MANY_RUNS if has_many_runs else _AGREEING
         # On many runs, further searches improve predictions only where powers are estimated.
         most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing
