@@ -47,6 +47,7 @@ SAVED = {
     "blanks and quotes": BLANKS.replace("speed", '"top speed"'),
     "blanks under a title": "\nA long title on the thrust of rig 7\n\n" + BLANKS,
     "blanks after commas": CLEAN.replace(",", ", "),
+    "no-break spaces": CLEAN.replace(",", ", \N{NO-BREAK SPACE} "),
     "savetxt": "# " + BLANKS,
     "bars": CLEAN.replace(",", " | "),
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),

@@ -78,7 +78,9 @@ def _lines(path: Path) -> list[str]:
 
 
 def _most_cells(lines: list[str], separator: str) -> int:
-    return max(len(line.split(None if separator == BLANKS else separator)) for line in lines)
+    if separator == BLANKS:  # pandas splits at spaces and tabs only
+        return max(len(re.findall(r"[^ \t]+", line)) for line in lines)
+    return max(line.count(separator) for line in lines) + 1
 
 
 def _split(lines: list[str], separator: str, quoting: int = csv.QUOTE_MINIMAL) -> list[Row]:
