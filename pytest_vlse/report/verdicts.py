@@ -1,5 +1,6 @@
 """The gate's verdict, and what a save changed, in words."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -83,7 +84,7 @@ def group_table(groups: list[Group]) -> Table:
                 group.name,
                 number(group.before) if one_function else "",
                 number(group.after) if one_function else "",
-                f"{group.ratio:.2f}x" if 0.1 <= group.ratio < 100 else f"{group.ratio:.3g}x",
+                _times(group.ratio),
                 f"{group.srr_before:.2f} vs {group.srr_after:.2f}",
                 "<1e-15" if group.p is not None and group.p < 1e-15 else number(group.p, ".1g"),
             ]
@@ -92,9 +93,15 @@ def group_table(groups: list[Group]) -> Table:
     return Table(header, rows, text_columns=3)
 
 
+def _times(ratio: float) -> str:
+    if ratio == math.inf:
+        return "infinite"
+    return f"{ratio:.2f}x" if 0.1 <= ratio < 100 else f"{ratio:.3g}x"
+
+
 def _overall(verdict: Verdict) -> Iterator[Block]:
     rows = [
-        [g.method, g.metric, f"{g.ratio:#.3g}x", f"{g.srr_before:.2f} vs {g.srr_after:.2f}"]
+        [g.method, g.metric, _times(g.ratio), f"{g.srr_before:.2f} vs {g.srr_after:.2f}"]
         for g in verdict.groups
         if g.kind == "suite"
     ]

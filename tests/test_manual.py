@@ -1,0 +1,104 @@
+"""The manual's examples, run as a reader would run them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RUN_ELSEWHERE = ("README.md", "models.md")
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def write_examples(page, folder):
+    for code in blocks(page, "python"):
+        if named := re.match(r"# (test_\w+\.py)\n", code):
+            (folder / named[1]).write_text(code, encoding="utf-8")
+
+
+def run(command, folder, **variables):
+    path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, **variables}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "console")).splitlines()
+    return [["bash", "-c", line[2:]] for line in lines if line.startswith("$ ")]
+
+
+def script(page):
+    return "".join(code for code in blocks(page, "python") if not code.startswith("# test_"))
+
+
+def succeed(command, folder):
+    done = run(command, folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page.name not in RUN_ELSEWHERE and (commands(page) or script(page))],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, tmp_path):
+    write_examples(page, tmp_path)
+    if page.name == "report.md":
+        write_examples("docs/reference.md", tmp_path)
+    for command in commands(page):
+        succeed(command, tmp_path)
+    if script(page):
+        succeed([sys.executable, "-c", script(page)], tmp_path)
+
+
+def test_the_readme_shows_real_output(tmp_path):
+    def lines(text):
+        without_times = re.sub(r"[\d.]+ m?s$", "", text, flags=re.MULTILINE)
+        return {
+            " ".join(line.split()) for line in without_times.splitlines() if line[:1] not in "$."
+        }
+
+    write_examples("README.md", tmp_path)
+    save, gate = commands("README.md")
+    succeed(save, tmp_path)
+    assert lines(blocks("README.md", "console")[0]) <= lines(succeed(gate, tmp_path))
+    example = tmp_path / "test_emulator.py"
+    example.write_text(example.read_text().replace("C=100", "C=1"))
+    done = run(gate, tmp_path)
+    assert done.returncode == 1
+    assert lines(blocks("README.md", "text")[0]) <= lines(done.stdout)
+
+
+def test_the_slurm_script_runs_and_resumes(tmp_path):
+    write_examples("docs/reference.md", tmp_path)
+    (job,) = blocks("docs/ci.md", "bash")
+    slurm = {"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_COUNT": "2", "SLURM_CPUS_PER_TASK": "0"}
+    for task, outcome in (("1", "10 passed"), ("2", "10 passed"), ("1", "no tests ran")):
+        done = run(["bash", "-c", job], tmp_path, SLURM_ARRAY_TASK_ID=task, **slurm)
+        assert (done.returncode, outcome in done.stdout) == (0, True)
+    assert run(["vlse", "merge", "shards/7/1", "shards/7/2", "-o", "all"], tmp_path).returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+@pytest.mark.parametrize("workflow", blocks("docs/ci.md", "yaml"), ids=["gate", "matrix"])
+def test_the_workflows_pass_actionlint(workflow, tmp_path):
+    (tmp_path / "workflow.yml").write_text(workflow)
+    done = run(["actionlint", "workflow.yml"], tmp_path)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([\w./-]+)[#)]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
