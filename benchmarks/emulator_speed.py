@@ -5,7 +5,6 @@ tables, and exits with 1 if a target is missed.
 """
 
 import argparse
-import os
 import shutil
 import sys
 from importlib.util import find_spec
@@ -14,10 +13,9 @@ import numpy as np
 import pandas as pd
 from peers import models
 from peers.cases import CASES, LARGE, REPLICATES, Problem, problems, recorded
-from peers.measuring import compile_seconds, measure, ratios
+from peers.measuring import compile_seconds, measure, one_thread, ratios
 from peers.sheet import Sheet
 from scipy.stats import gmean
-from threadpoolctl import threadpool_limits
 
 from pytest_vlse import emulators
 
@@ -143,9 +141,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options, sheet, every = parse_options(), Sheet(), problems(*CASES)
     few = [problem for problem in every if problem.replicate <= options.slow_replicates]
-    # The variables reach R and the peers that have yet to load; threadpool_limits, the rest.
-    os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON")}
-    with threadpool_limits(1):
+    with one_thread():
         for name in options.only:
             COMPARISONS[name](sheet, every, few)
             if not options.no_compile and hasattr(emulators.build(name), "warm_up"):

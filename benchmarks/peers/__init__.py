@@ -1,1 +1,1 @@
-"""The parts of `emulator_speed.py`."""
+"""The parts of `emulator_speed.py` and `gp_library.py`."""

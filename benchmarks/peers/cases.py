@@ -24,15 +24,21 @@ class Problem(NamedTuple):
     y_sd: float
 
 
+def standardized(
+    case: str, replicate: int, x: Array, y: Array, x_test: Array, y_test: Array
+) -> Problem:
+    mean, sd = y.mean(), y.std(ddof=1)
+    return Problem(case, replicate, x, (y - mean) / sd, x_test, (y_test - mean) / sd, sd)
+
+
 def problems(*cases: str) -> list[Problem]:
     found = []
     with np.load(DATA / "emulator_cases.npz") as data:
         for case in cases:
             designs, outputs = data[f"{case}.x"], data[f"{case}.y"]
+            test = data[f"{case}.x_test"], data[f"{case}.y_test"]
             for replicate, (x, y) in enumerate(zip(designs, outputs, strict=True), 1):
-                mean, sd = y.mean(), y.std(ddof=1)
-                test = data[f"{case}.x_test"], (data[f"{case}.y_test"] - mean) / sd
-                found.append(Problem(case, replicate, x, (y - mean) / sd, *test, sd))
+                found.append(standardized(case, replicate, x, y, *test))
     return found
 
 

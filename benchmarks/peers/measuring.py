@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from peers.cases import Problem
@@ -22,6 +23,12 @@ start = time.process_time()
 model.warm_up()
 print(time.process_time() - start)
 """
+
+
+def one_thread() -> threadpool_limits:
+    # The variables reach R and the peers that have yet to load; threadpool_limits, the rest.
+    os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON")}
+    return threadpool_limits(1)
 
 
 def measure(model: Model, problems: Sequence[Problem], *, warm: bool = True) -> pd.DataFrame:

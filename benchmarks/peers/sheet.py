@@ -40,10 +40,12 @@ class Sheet:
     def speeds_of(self, ours: str, peer: str) -> pd.Series:
         return ratios(self.fits[peer].seconds, self.fits[ours].seconds)
 
+    def targets(self) -> str:
+        return table(("emulator", "figure", "target", "measured", "verdict"), self.rows)
+
     def markdown(self) -> str:
-        targets = _table(("emulator", "figure", "target", "measured", "verdict"), self.rows)
         heading = ("model", "fits", *CASES, "90% coverage", "ms a fit")
-        return f"{targets}\n\n{_table(heading, map(self._summary, self.fits))}"
+        return f"{self.targets()}\n\n{table(heading, map(self._summary, self.fits))}"
 
     def _summary(self, model: str) -> list[str]:
         fits = self.fits[model]
@@ -53,5 +55,5 @@ class Sheet:
         return [model, str(len(fits)), *errors, f"{coverage:.2f}", f"{milliseconds:,.1f}"]
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows))

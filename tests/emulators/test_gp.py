@@ -183,10 +183,12 @@ def test_a_limited_search_finds_less(limit):
 
 
 def test_many_runs_reach_the_optimum_of_long_correlations():
-    x, y = runs_of("dette_pepelyshev_8d", 400)
-    model = GP(random_state=0).fit(x, y)
-    for factor in np.exp(-np.arange(1, 7)):
-        assert GP(theta=factor * model.theta_).fit(x, y).log_likelihood_ < model.log_likelihood_
+    def gain(seed):
+        x, y = runs_of("dette_pepelyshev_8d", 400, seed)
+        default, random_starts = (GP(starts=s, random_state=seed).fit(x, y) for s in (None, 2))
+        return default.log_likelihood_ - random_starts.log_likelihood_
+
+    assert sum(map(gain, range(4))) > 20
 
 
 def test_many_inputs_get_a_full_search_however_many_the_runs():

@@ -9,7 +9,7 @@ where subtracting one at a time from a remainder that shrinks loses fewer digits
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from pytest_vlse.emulators.treed_gp.lanes import WIDTH, entry, load, minus_produ
 from pytest_vlse.emulators.treed_gp.panels import TILE, empty_panels, inner, panel_start
 
 __all__ = ["TILE", "empty_panels", "inner", "panel_start"]
+
+# Row 0. Given a plain 0, Numba would compile a second copy of the kernel for that literal.
+TOP = cast(int, np.intp(0))
 
 
 def as_panels(matrix: Array) -> Array:
@@ -79,7 +82,7 @@ def factorize(factor: Array, scales: Array, nugget: float) -> float:
     log_determinant = 0.0
     for first in range(0, len(scales), WIDTH):
         start = panel_start(first)
-        whiten(factor, scales, factor, start, np.intp(0), first)
+        whiten(factor, scales, factor, start, TOP, first)
         for tile in range(first, min(first + WIDTH, len(scales)), TILE):
             row, lane = start + tile, tile - first
             left = remainders(factor, row, factor, start, lane, factor, start, tile)

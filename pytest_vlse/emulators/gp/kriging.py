@@ -8,7 +8,7 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.gp import likelihood
-from pytest_vlse.emulators.gp.cholesky import as_panels, empty_panels, whiten
+from pytest_vlse.emulators.gp.cholesky import TOP, as_panels, empty_panels, whiten
 from pytest_vlse.emulators.gp.correlation import Correlation, Pairs, correlate
 from pytest_vlse.emulators.treed_gp.lanes import WIDTH, load, plus_product, store, zeros
 
@@ -97,16 +97,16 @@ def _project(
     out: Array,
 ) -> None:
     """For each probe's correlations r: weights' r and, given a basis, z'z and basis z = U'^-1 r."""
-    n, top = len(weights), np.intp(0)
+    n = len(weights)
     for first in range(0, out.shape[1], WIDTH):
-        correlate(pairs, correlation, first, n, panel, top)
+        correlate(pairs, correlation, first, n, panel, TOP)
         result = zeros()
         for i in range(n):
             result = plus_product(result, weights[i], load(panel, i))
         store(out[0], first // WIDTH, result)
         if len(basis) == 0:
             continue
-        whiten(factor, scales, panel, top, top, len(scales))
+        whiten(factor, scales, panel, TOP, TOP, len(scales))
         result = zeros()
         for i in range(n):
             result = plus_product(result, load(panel, i), load(panel, i))

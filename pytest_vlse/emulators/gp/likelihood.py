@@ -14,6 +14,7 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.gp.cholesky import (
     TILE,
+    TOP,
     as_panels,
     back_substitute,
     dot,
@@ -127,7 +128,7 @@ def _regress(work: Workspace) -> None:
         if j % WIDTH == 0:
             for i in range(rows):
                 store(work.panel, i, load(work.targets, j // WIDTH * rows + i))
-            whiten(work.factor, work.scales, work.panel, np.intp(0), np.intp(0), rows)
+            whiten(work.factor, work.scales, work.panel, TOP, TOP, rows)
         column = work.basis[j]
         for i in range(rows):
             column[i] = entry(work.panel, i, j % WIDTH)
