@@ -274,3 +274,16 @@ def test_a_pickled_model_predicts_the_same():
 def test_bad_options_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         GP(**options).fit(X, Y)
+
+
+@pytest.mark.parametrize("correlation", ["gauss", "matern2"])
+def test_a_fitted_nugget_is_never_less_likely_than_none(correlation):
+    friedman = functions.get("friedman")
+    for seed in range(25):
+        x = design(25, friedman.d, seed)
+        y = friedman(friedman.from_unit(x))
+        exact, noisy = (
+            GP(correlation, trend="linear", nugget=nugget, random_state=seed).fit(x, y)
+            for nugget in (False, True)
+        )
+        assert noisy.log_likelihood_ >= exact.log_likelihood_ - 1e-9

@@ -15,10 +15,8 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.treed_gp.lanes import WIDTH, entry, load, minus_product, product, store
-from pytest_vlse.emulators.treed_gp.panels import TILE, empty_panels, inner, panel_start
-
-__all__ = ["TILE", "empty_panels", "inner", "panel_start"]
+from pytest_vlse.emulators.lanes import WIDTH, entry, load, minus_product, product, store
+from pytest_vlse.emulators.panels import TILE, inner, panel_start
 
 # Row 0. Given a plain 0, Numba would compile a second copy of the kernel for that literal.
 TOP = cast(int, np.intp(0))

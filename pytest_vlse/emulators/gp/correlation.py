@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.gp.cholesky import inner, panel_start
 from pytest_vlse.emulators.gp.elementary import logarithm, magnitude, quotient, total
-from pytest_vlse.emulators.treed_gp.lanes import (
+from pytest_vlse.emulators.lanes import (
     WIDTH,
     decay,
     load,
@@ -20,6 +19,7 @@ from pytest_vlse.emulators.treed_gp.lanes import (
     store,
     zeros,
 )
+from pytest_vlse.emulators.panels import inner, panel_start
 
 
 class Correlation(NamedTuple):

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.gp.cholesky import dot, inner
+from pytest_vlse.emulators.gp.cholesky import dot
 from pytest_vlse.emulators.gp.correlation import Correlation
 from pytest_vlse.emulators.gp.likelihood import Workspace, deviance, gradient
+from pytest_vlse.emulators.panels import inner
 
 # A power is searched as log(2 - power + POWER_OFFSET): on smooth functions the likelihood changes
 # as much between 1.9999 and 1.999 as between 1.9 and 1.

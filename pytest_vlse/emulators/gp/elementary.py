@@ -8,7 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-from pytest_vlse.emulators.treed_gp.lanes import WIDTH, Lanes
+from pytest_vlse.emulators.lanes import WIDTH, Lanes
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)

@@ -8,9 +8,10 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.gp import likelihood
-from pytest_vlse.emulators.gp.cholesky import TOP, as_panels, empty_panels, whiten
+from pytest_vlse.emulators.gp.cholesky import TOP, as_panels, whiten
 from pytest_vlse.emulators.gp.correlation import Correlation, Pairs, correlate
-from pytest_vlse.emulators.treed_gp.lanes import WIDTH, load, plus_product, store, zeros
+from pytest_vlse.emulators.lanes import WIDTH, load, plus_product, store, zeros
+from pytest_vlse.emulators.panels import empty_panels
 
 # Far enough from the unit cube to be correlated with nothing, and no power of it overflows.
 _FAR = 1e30

@@ -13,16 +13,12 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
 from pytest_vlse.emulators.gp.cholesky import (
-    TILE,
     TOP,
     as_panels,
     back_substitute,
     dot,
-    empty_panels,
     factorize,
-    inner,
     invert,
-    panel_start,
     subtract_inverse,
     whiten,
 )
@@ -34,8 +30,8 @@ from pytest_vlse.emulators.gp.correlation import (
     weigh_by_power,
     weigh_by_theta,
 )
-from pytest_vlse.emulators.treed_gp.lanes import WIDTH, entry, load, product, store
-from pytest_vlse.emulators.treed_gp.panels import factor_rows
+from pytest_vlse.emulators.lanes import WIDTH, entry, load, product, store
+from pytest_vlse.emulators.panels import TILE, empty_panels, factor_rows, inner, panel_start
 
 # Keeps the deviance finite where the trend alone fits the standardized outputs exactly.
 _LEAST_VARIANCE = 1e-28

@@ -1,5 +1,6 @@
 """The global search for the parameters of greatest likelihood."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -33,14 +34,28 @@ def estimate(
     x: Array, y: Array, regressors: Array, options: Options, rng: np.random.Generator
 ) -> tuple[Correlation, float]:
     """The correlation of greatest likelihood, and the noise's variance over the process's."""
+    if options.noise is not None:
+        return _estimate(x, y, regressors, options, rng)[1:]
+    # Noise can explain away a whole input, and searches seldom leave that basin. The fit without
+    # noise is in the family too, so it bounds the likelihood from below.
+    exact = _estimate(x, y, regressors, dataclasses.replace(options, noise=0.0), rng)
+    noisy = _estimate(x, y, regressors, options, rng)
+    return (noisy if noisy[0] < exact[0] - _BETTER else exact)[1:]
+
+
+def _estimate(
+    x: Array, y: Array, regressors: Array, options: Options, rng: np.random.Generator
+) -> tuple[float, Correlation, float]:
+    """The least deviance found, with its correlation and noise."""
     box = Box(x, options)
+    search, point = Search(x, y, regressors, options, box), np.zeros(0)
     if box.size:
-        search = Search(x, y, regressors, options, box)
         best = search.multistart(rng)
         if options.is_matern and options.shape is None:
             best = search.vary_smoothness(best)
-        evaluate(search.work, box.space, best.point)
-    return box.space.correlation, float(box.space.noise[0])
+        point = best.point
+    deviance = evaluate(search.work, box.space, point)
+    return deviance, box.space.correlation, float(box.space.noise[0])
 
 
 class Search:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.treed_gp.lanes import (
+from pytest_vlse.emulators.lanes import (
     WIDTH,
     load,
     minus_product,
@@ -15,6 +15,15 @@ from pytest_vlse.emulators.treed_gp.lanes import (
     product,
     store,
     zeros,
+)
+from pytest_vlse.emulators.panels import (
+    TILE,
+    correlate,
+    empty_panels,
+    inner,
+    solve,
+    solve_transposed,
+    tile_products,
 )
 from pytest_vlse.emulators.treed_gp.leaf import (
     Indices,
@@ -24,15 +33,6 @@ from pytest_vlse.emulators.treed_gp.leaf import (
     gather,
     padded,
     workspace,
-)
-from pytest_vlse.emulators.treed_gp.panels import (
-    TILE,
-    correlate,
-    empty_panels,
-    inner,
-    solve,
-    solve_transposed,
-    tile_products,
 )
 from pytest_vlse.emulators.treed_gp.sampler import Trace
 from pytest_vlse.emulators.treed_gp.tree import LEAF, find_leaf

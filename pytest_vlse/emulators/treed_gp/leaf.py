@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.treed_gp.lanes import WIDTH, store
-from pytest_vlse.emulators.treed_gp.panels import (
+from pytest_vlse.emulators.lanes import WIDTH, store
+from pytest_vlse.emulators.panels import (
     TILE,
     empty_panels,
     factor_rows,

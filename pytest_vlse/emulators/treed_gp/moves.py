@@ -10,8 +10,8 @@ from typing import Any
 
 from numpy.random import Generator
 
+from pytest_vlse.emulators.panels import inner
 from pytest_vlse.emulators.treed_gp.leaf import COLLINEAR, Runs, gather, regress
-from pytest_vlse.emulators.treed_gp.panels import inner
 from pytest_vlse.emulators.treed_gp.parameters import (
     Chain,
     accepts,

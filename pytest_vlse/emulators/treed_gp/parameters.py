@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.panels import inner
 from pytest_vlse.emulators.treed_gp.leaf import Runs, Workspace, condition, gather
-from pytest_vlse.emulators.treed_gp.panels import inner
 from pytest_vlse.emulators.treed_gp.tree import LEAF, Nodes, Tree, copy_node
 
 LEAST_NUGGET = 1e-10

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.panels import inner
 from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs
-from pytest_vlse.emulators.treed_gp.panels import inner
 
 LEAF = -1
 UNFITTED = -1

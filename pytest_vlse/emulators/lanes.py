@@ -1,6 +1,6 @@
 """Vector instructions for Numba kernels: arithmetic on `WIDTH` floats at once.
 
-Leaves are small, so loops that the compiler vectorizes spend most of their time in scalar
+The matrices are small, so loops that the compiler vectorizes spend most of their time in scalar
 remainders. A value of `Lanes` is one row of a C-ordered (rows, WIDTH) array, held in registers.
 Nothing here checks bounds.
 """
