@@ -9,6 +9,7 @@ import pytest
 from msgspec import Struct, structs
 
 from pytest_vlse.errors import InputError
+from pytest_vlse.functions import Dataset
 from pytest_vlse.plugin import environment
 from pytest_vlse.plugin.items import JOB, Job, RivalItem
 from pytest_vlse.plugin.marker import MARK
@@ -155,7 +156,8 @@ class Collection:
         self._declared.append(f"{test.nodeid} {_variants(test)} {grid_digest} {study.policy}")
         self._modules.add(test.module)
         for f in study.functions:
-            self._functions[FunctionFacts(f.label, f.d, tuple(sorted(f.traits)), f.source)] = None
+            traits, stored = tuple(sorted(f.traits)), isinstance(f, Dataset)
+            self._functions[FunctionFacts(f.label, f.d, traits, f.source, stored)] = None
 
     def _rivals(
         self, test: pytest.Function, cases: list[CaseSpec], collector: pytest.Collector

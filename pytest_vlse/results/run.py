@@ -105,6 +105,7 @@ class FunctionFacts(Stored, frozen=True):
     d: int
     traits: tuple[str, ...]
     source: str
+    stored: bool = False  # a table of runs, not a formula
 
 
 class Plan(Stored, frozen=True, tag="plan"):
