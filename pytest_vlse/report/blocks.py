@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,22 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # these come first and align left; numbers align right
 
+    def turned(self) -> "Table":
+        header, *rows = zip(self.header, *self.rows, strict=True)
+        return Table(header, rows)
+
+    def pieces(self, keys: int, columns: int, count: int) -> list["Table"]:
+        """Share the `columns` after the first `keys` among tables that each repeat those.
+
+        Any further columns go with the last table.
+        """
+        starts = [keys + math.ceil(piece * columns / count) for piece in range(count)]
+        pieces = []
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            header, *rows = ([*row[:keys], *row[start:end]] for row in (self.header, *self.rows))
+            pieces.append(Table(header, rows))
+        return pieces
+
 
 @dataclass(frozen=True)
 class Command:
@@ -29,6 +46,11 @@ Block = Heading | Table | Command | str
 
 def number(value: float | None, spec: str = ".3g") -> str:
     return "-" if value is None or math.isnan(value) else format(value, spec)
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = [*items] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -67,15 +89,30 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def text_width(table: Table) -> int:
+    """The columns of a terminal that `as_text` fills with this table."""
+    return sum(width + 2 for width in _widths([table.header, *table.rows]))
+
+
+def _widths(rows: list[Sequence[str]]) -> list[int]:
+    return [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+
+
+def _columns(text: str) -> int:
+    """A terminal gives most East Asian characters two columns, and a combining mark none."""
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if not unicodedata.combining(c))
+    return sum(1 + (unicodedata.east_asian_width(c) in ("W", "F")) for c in spacing)
+
+
 def _padded(rows: list[Sequence[str]], table: Table) -> list[list[str]]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        [
-            cell.ljust(width) if index < table.text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        for row in rows
-    ]
+    def pad(index: int, cell: str) -> str:
+        blanks = " " * (widths[index] - _columns(cell))
+        return cell + blanks if index < table.text_columns else blanks + cell
+
+    widths = _widths(rows)
+    return [[pad(index, cell) for index, cell in enumerate(row)] for row in rows]
 
 
 def _escaped(text: str) -> str:

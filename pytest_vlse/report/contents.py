@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.leagues import League, leagues
 from pytest_vlse.analysis.verdict import Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Table
+from pytest_vlse.report.crowds import by_name, is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.gate import gate_charts
 from pytest_vlse.report.figures.heat_map import heat_maps
@@ -19,6 +20,7 @@ from pytest_vlse.report.figures.suite import rank_charts, time_charts, trait_cha
 from pytest_vlse.report.file_names import Stems
 from pytest_vlse.report.medians import MedianTable, median_table, scores_in
 from pytest_vlse.report.ranking import (
+    distinctive_settings,
     function_names,
     overall_table,
     practical_meaning,
@@ -37,6 +39,7 @@ class Chapter:
     league: League
     prefix: str  # of its files
     title: str
+    settings: str  # those that set it apart from the other leagues
     finding: str
     overall: Table
     strata: Table
@@ -44,6 +47,22 @@ class Chapter:
     charts: list[Chart]
     functions: dict[str, list[Chart]]
     tables: list[MedianTable]
+
+    @property
+    def crowded(self) -> bool:
+        return is_crowd(self.league.methods)
+
+    @property
+    def subjects(self) -> str:
+        return first_few(function_names(self.league.fields).values(), 3)
+
+    def strata_pieces(self, most: int) -> list[Table]:
+        """The strata in tables of at most so many columns of SRR. A crowd takes the rows."""
+        if not self.strata.rows:
+            return []
+        table, keys = (self.strata.turned(), 1) if self.crowded else (self.strata, 2)
+        columns = len(table.header) - keys
+        return table.pieces(keys, columns, math.ceil(columns / most))
 
 
 class Contents:
@@ -56,7 +75,7 @@ class Contents:
         self._room = MOST_DRAWN_FUNCTIONS
         self.gate_charts = list(gate_charts(verdict, self.looks, self._stems)) if verdict else []
         self.chapters = [
-            self._chapter(league, f"league{index}-" if len(found) > 1 else "")
+            self._chapter(league, f"league{index}-" if len(found) > 1 else "", found)
             for index, league in enumerate(found, 1)
         ]
 
@@ -67,35 +86,57 @@ class Contents:
             for charts in chapter.functions.values():
                 yield from charts
 
-    def _chapter(self, league: League, prefix: str) -> Chapter:
+    def _chapter(self, league: League, prefix: str, among: list[League]) -> Chapter:
         order = [row.method for row in league.overall()]
+        if is_crowd(order):
+            order = by_name(order)
+        facts = self.summary.run.plan.functions
+        settings = distinctive_settings(league, among, facts)
         looks = {method: self.looks[method] for method in order}
         functions = _by_function(league)
-        drawn = list(functions)[: self._room]
-        self._room -= len(drawn)
+        drawn = {}
+        for name, fields in functions.items():
+            if self._room > 0:
+                drawn[name] = self._function_charts(prefix, name, fields, looks, settings)
         notes = list(practical_meaning(league))
         if len(drawn) < len(functions):
             notes.append(
-                f"A report draws at most {MOST_DRAWN_FUNCTIONS} functions, which leaves "
-                f"{len(functions) - len(drawn):,} here with tables only."
+                f"A report draws at most {MOST_DRAWN_FUNCTIONS} functions"
+                f"{', or sizes of them with so many methods' * is_crowd(order)}, which "
+                f"leaves {len(functions) - len(drawn):,} here with tables only."
             )
-        stems = {name: self._stems.take(f"{prefix}function-{name}") for name in drawn}
-        strata = strata_table(league, order, self.summary.run.plan.functions)
+        strata = strata_table(league, order, facts)
+        overview = self._overview(league, prefix, functions, looks) if drawn else ()
         return Chapter(
             league,
             prefix,
-            title(league),
+            title(league, "\N{MULTIPLICATION SIGN}"),
+            settings,
             _finding(league),
             overall_table(league),
             strata if is_ranked(league) else Table(strata.header, []),
             notes,
-            list(self._overview(league, prefix, functions, looks)) if drawn else [],
-            {n: list(function_charts(stems[n], n, functions[n], looks)) for n in drawn},
+            _captioned(overview, settings),
+            drawn,
             [
                 median_table(self._stems.take(f"{prefix}median-{metric}"), metric, functions, order)
                 for metric in scores_in(league.fields)
             ],
         )
+
+    def _function_charts(
+        self, prefix: str, name: str, fields: list[Field], looks: Palette, settings: str
+    ) -> list[Chart]:
+        """A crowd of methods fills a figure at each size."""
+        parts = [(name, name, fields)]
+        if is_crowd(looks):
+            parts = [(f"{name}-n{f.cell.n}", f"{name}, n = {f.cell.n}", [f]) for f in fields]
+        self._room -= len(parts)
+        charts: list[Chart] = []
+        for file_name, heading, shown in parts:
+            stem = self._stems.take(f"{prefix}function-{file_name}")
+            charts += function_charts(stem, heading, shown, looks, settings)
+        return _captioned(charts, settings)
 
     def _overview(
         self, league: League, prefix: str, functions: dict[str, list[Field]], looks: Palette
@@ -113,6 +154,14 @@ def is_ranked(league: League) -> bool:
     """Whether at least two methods compete on RMSPE."""
     contested = any(len(field.standings.get("rmspe", ())) > 1 for field in league.fields)
     return contested and "rmspe" in scores_in(league.fields)
+
+
+def with_settings(caption: str, settings: str) -> str:
+    return f"{caption} Settings: {settings}." if settings else caption
+
+
+def _captioned(charts: Iterable[Chart], settings: str) -> list[Chart]:
+    return [replace(chart, caption=with_settings(chart.caption, settings)) for chart in charts]
 
 
 def _by_function(league: League) -> dict[str, list[Field]]:
@@ -134,5 +183,5 @@ def _finding(league: League) -> str:
     if not scores_in(league.fields):
         return f"No case of {first_few(league.methods)} gave a score."
     if len(overall) == 1 and not math.isnan(first.nse):
-        return f"{first.method} has a median NSE of {first.nse:.4g} over {cells}, and no rival."
+        return f"{first.method} has a median NSE of {first.nse:.4g} over {cells}."
     return f"Scores of {first_few(league.methods)} in {cells}, with no ranking on RMSPE."

@@ -48,6 +48,7 @@ def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) ->
         headline=_headline(contents),
         caveats=[*caveats(run), *([] if verdict else run.flaws(excuse_skips=True))],
         gate=list(verdict_blocks(verdict))[1:] if verdict else [],
+        prominent=_prominent(verdict),
         gate_groups=group_table(verdict.groups if verdict else []),
         failures=[*failure_blocks(records), *warning_blocks(records)],
         provenance=list(provenance_blocks(run)),
@@ -55,6 +56,12 @@ def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) ->
         table_key=medians.KEY,
     )
     files.write_atomically(folder / FILE_NAME, page)
+
+
+def _prominent(verdict: Verdict | None) -> int:
+    """How many of the gate's figures to show unfolded. Those of regressions come first."""
+    regressed = verdict.found("regressed") if verdict else []
+    return len({(group.method, group.metric) for group in regressed}) or 2
 
 
 def _headline(contents: Contents) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pytest_vlse.report import medians
 from pytest_vlse.report.blocks import Table
 from pytest_vlse.report.citations import SOURCES, bibliography
-from pytest_vlse.report.contents import Chapter, Contents, is_ranked
+from pytest_vlse.report.contents import Chapter, Contents, is_ranked, with_settings
 from pytest_vlse.report.figures import per_function
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.latex_text import (
@@ -46,15 +46,16 @@ def latex_files(contents: Contents, vlse_sources: Collection[str]) -> dict[str, 
     tables = {"functions": _functions(contents.summary.run.plan.functions)}
     body = [r"\section*{Methods}", r"\input{methods}", r"\input{tables/functions}"]
     if verdict := contents.verdict:
-        body += [r"\clearpage\section*{Gate}", escaped(headline(verdict)), ""]
+        body += [r"\clearpage\section*{Gate}", escaped(headline(verdict))]
+        body += [*map(escaped, (*verdict.flaws, *verdict.problems)), ""]
         if shown := [g for g in verdict.groups if g.kind == "suite" or g.finding != "unchanged"]:
             caption = "Each gated score against its baseline: overall, and wherever it changed."
-            tables["gate"] = _plain(caption, "gate", group_table(shown), [0.13, 0.1, 0.21])
+            tables["gate"] = _plain(caption, "gate", group_table(shown), [0.21, 0.13, 0.19])
             body.append(r"\input{tables/gate}")
         body += map(_figure, contents.gate_charts)
     for chapter in contents.chapters:
         ranks = dict(_rank_tables(chapter))
-        scores = {table.name: "\n".join(_medians(table)) for table in chapter.tables}
+        scores = {table.name: "\n".join(_medians(table, chapter)) for table in chapter.tables}
         tables |= ranks | scores
         body += _chapter(chapter, ranks, scores)
     files = {
@@ -67,7 +68,7 @@ def latex_files(contents: Contents, vlse_sources: Collection[str]) -> dict[str, 
 
 
 def _chapter(chapter: Chapter, ranks: Collection[str], scores: Collection[str]) -> Iterator[str]:
-    yield rf"\clearpage\section*{{{breakable(chapter.title)}}}"
+    yield rf"\clearpage\section*{{\raggedright {breakable(chapter.title)}}}"
     yield escaped(" ".join([chapter.finding, *chapter.notes])) + "\n"
     yield from (rf"\input{{tables/{name}}}" for name in ranks)
     yield from map(_figure, chapter.charts)
@@ -99,7 +100,7 @@ def _rank_tables(chapter: Chapter) -> Iterator[tuple[str, str]]:
     yield name, _plain(caption, name, chapter.overall, [0.3])
     if chapter.strata.rows:
         name = f"{chapter.prefix}strata"
-        yield name, "\n".join(_strata(name, chapter.strata))
+        yield name, "\n".join(_strata(name, chapter))
 
 
 def _plain(caption: str, label: str, table: Table, shares: Sequence[float]) -> str:
@@ -110,23 +111,32 @@ def _plain(caption: str, label: str, table: Table, shares: Sequence[float]) -> s
     return longtable(caption, label, columns, [*map(escaped, table.header)], rows)
 
 
-def _strata(name: str, table: Table) -> Iterator[str]:
-    for label, part in _parts(name, len(table.header) - 2, _MOST_RANK_COLUMNS):
-        methods = table.header[2:][part]
-        columns = wrapped(0.2) + "r" + wrapped(0.12, "left") * len(methods)
-        rows = (row([breakable(r[0]), r[1], *map(numeric, r[2:][part])]) for r in table.rows)
-        caption = "Mean SRR on RMSPE by design size, dimension and trait."
-        yield longtable(caption, label, columns, ["", "cells", *map(breakable, methods)], rows)
+def _strata(name: str, chapter: Chapter) -> Iterator[str]:
+    caption = "Mean SRR on RMSPE by design size, dimension and trait."
+    caption = escaped(with_settings(caption, chapter.settings))
+    keys = [wrapped(0.27)] if chapter.crowded else [wrapped(0.2), "r"]
+    most = _MOST_MEDIAN_COLUMNS if chapter.crowded else _MOST_RANK_COLUMNS  # traits are long words
+    for index, table in enumerate(chapter.strata_pieces(most)):
+        count = len(table.header) - len(keys)
+        columns = "".join(keys) + wrapped(min(0.72 / count, 0.18), "left") * count
+        rows = (row([breakable(first), *map(numeric, rest)]) for first, *rest in table.rows)
+        header = ["", *map(breakable, table.header[1:])]
+        yield longtable(caption, _label(name, index), columns, header, rows)
 
 
-def _medians(table: MedianTable) -> Iterator[str]:
-    tested = table.tested
-    caption = f"Median (IQR) of {breakable(table.score)} over the replicates."
+def _medians(table: MedianTable, chapter: Chapter) -> Iterator[str]:
+    caption = f"Median (IQR) of {table.score} over the replicates."
     if len(table.methods) > 1:
-        caption += f" {escaped(medians.KEY)}"
+        caption += f" {medians.KEY}"
+    caption = escaped(with_settings(caption, chapter.settings))
+    return (_methods_down if chapter.crowded else _methods_across)(table, caption)
+
+
+def _methods_across(table: MedianTable, caption: str) -> Iterator[str]:
+    tested = table.tested
     for label, part in _parts(table.name, len(table.methods), _MOST_MEDIAN_COLUMNS):
         methods = table.methods[part]
-        columns = wrapped(0.19) + "r" + wrapped(0.175, "left") * len(methods) + "r" * tested
+        columns = wrapped(0.18) + "r" + wrapped(0.172, "left") * len(methods) + "r" * tested
         rows: list[str] = []
         previous = None
         for line in table.rows:
@@ -139,10 +149,28 @@ def _medians(table: MedianTable) -> Iterator[str]:
         yield longtable(caption, label, columns, header, rows)
 
 
+def _methods_down(table: MedianTable, caption: str) -> Iterator[str]:
+    for label, part in _parts(table.name, len(table.rows), _MOST_MEDIAN_COLUMNS):
+        cells = table.rows[part]
+        rows = [
+            row([breakable(method), *(_entry(cell.entries[index]) for cell in cells)])
+            for index, method in enumerate(table.methods)
+        ]
+        if table.tested:
+            rows.append(r"\midrule " + row(["$p$", *(numeric(cell.p) for cell in cells)]))
+        header = ["method", *(rf"{breakable(c.function)}, \mbox{{$n$ = {c.n}}}" for c in cells)]
+        columns = wrapped(0.29) + wrapped(0.175, "left") * len(cells)
+        yield longtable(caption, label, columns, header, rows)
+
+
 def _parts(name: str, count: int, most: int) -> Iterator[tuple[str, slice]]:
     """Split columns over several tables, each with a label of its own."""
     for index, start in enumerate(range(0, count, most)):
-        yield f"{name}:{index + 1}" if index else name, slice(start, start + most)
+        yield _label(name, index), slice(start, start + most)
+
+
+def _label(name: str, index: int) -> str:
+    return f"{name}:{index + 1}" if index else name
 
 
 def _entry(entry: Entry) -> str:

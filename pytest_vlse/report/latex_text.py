@@ -23,6 +23,7 @@ _SYMBOLS = {
     '"': r"\texttt{\char34}",
     "`": r"{}\textasciigrave{}",
     "…": r"\ldots{}",
+    "\N{MULTIPLICATION SIGN}": r"\ensuremath{\times}",
     "\N{EN DASH}": r"\textendash{}",
     "\N{EM DASH}": r"\textemdash{}",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",

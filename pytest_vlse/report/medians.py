@@ -12,8 +12,8 @@ from pytest_vlse.report.blocks import number
 from pytest_vlse.results.metrics import METRICS
 
 KEY = (
-    "Bold marks the best median. p is from a Kruskal-Wallis test that the methods of a row do not "
-    "differ, with no correction for the number of rows. A failed fit is left out of the median "
+    "Bold marks the best median. p is from a Kruskal-Wallis test that the methods do not differ "
+    "in a cell, with no correction for the number of cells. A failed fit is left out of the median "
     "and counts as the worst in the test."
 )
 _TITLES = {name: metric.title for name, metric in METRICS.items()} | {
@@ -109,7 +109,8 @@ def _entries(field: Field, metric: str, methods: list[str], better: str | None) 
         # Three digits would show every good NSE as 1.
         shown = f"{median:.4f}" if metric == "nse" and median > -1 else _digits(median, 3)
         best = contested and losses[method] == min(losses.values())
-        yield Entry(f"{shown} ({_digits(standings[method].iqr, 2)})", best, failures)
+        spread = f" ({_digits(standings[method].iqr, 2)})" * (len(field.replicates) > 1)
+        yield Entry(shown + spread, best, failures)
 
 
 def _digits(value: float, count: int) -> str:

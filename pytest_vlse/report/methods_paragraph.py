@@ -1,17 +1,21 @@
 """A paragraph for a paper's methods section, stating only what a run did."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.errors import counted
+from pytest_vlse.report.blocks import listed
 from pytest_vlse.report.citations import DESIGNS, EMULATORS
 from pytest_vlse.report.contents import Chapter, Contents, is_ranked
 from pytest_vlse.report.latex_text import breakable, escaped
 from pytest_vlse.report.medians import scores_in
 from pytest_vlse.report.provenance import caveats
+from pytest_vlse.report.ranking import function_names, is_grid, stored_runs
+from pytest_vlse.results.record import Cell, Settings
 from pytest_vlse.results.run import FunctionFacts, Run
 
 _VLSE = r"Virtual Library of Simulation Experiments \citep{surjanovic2013}"
+_MOST_NAMED = 6  # More functions are left to their table.
 _SCORES = {
     "rmspe": "the root mean squared prediction error (RMSPE)",
     "nse": r"the Nash--Sutcliffe efficiency \citep[NSE;][]{nash1970}",
@@ -36,49 +40,60 @@ def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str
             for facts in run.plan.functions
             if (facts.function, facts.d) in used and facts.source in vlse_sources
         ]
+        stored = stored_runs(chapter.league, run.plan.functions)
         sentences = [
-            *_study(chapter.league, len(used), library),
-            *_data(chapter.league, all_formulas=len(library) == len(used)),
+            *_study(chapter.league, library, stored),
+            _sizes(chapter.league, stored),
+            *_data(chapter.league, stored),
             *_analysis(chapter),
         ]
         paragraphs.append("\n".join(sentences))
     return "\n\n".join([*paragraphs, "\n".join(_software(run))]) + "\n"
 
 
-def _study(league: League, functions: int, library: list[FunctionFacts]) -> Iterator[str]:
+def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> Iterator[str]:
+    functions = function_names(league.fields).values()
     designs = league.settings.compare == "designs"
     kind = counted(len(league.methods), "design" if designs else "emulator")
     dimensions = {field.cell.d for field in league.fields}
     inputs = "1 input" if dimensions == {1} else f"{_span(dimensions)} inputs"
     origin = ""
     if library:
-        share = "" if len(library) == functions else f"{len(library)} of them "
+        share = "" if len(library) == len(functions) else f"{len(library)} of them "
         origin = f", {share}from the {_VLSE}"
+    subjects = counted(len(functions), "data set" if all(stored) else "test function")
+    if len(functions) <= _MOST_NAMED:
+        subjects += f" ({listed(map(breakable, functions))})"
     verb = "compared" if len(league.methods) > 1 else "assessed"
     yield (
-        f"We {verb} {kind} ({_listed(map(breakable, league.methods))}) on "
-        f"{counted(functions, 'test function')} with {inputs}{origin}."
+        f"We {verb} {kind} ({listed(map(breakable, league.methods))}) on "
+        f"{subjects} with {inputs}{origin}."
     )
     # A user's own method may share a built-in's name; only a rival is surely the built-in.
     known = DESIGNS if designs else EMULATORS
     rivals = [m for m in league.methods if m in known and league.fields[0].records[m][0].rival]
     if rivals:
-        yield f"Here {_listed(f'{escaped(method)} is {known[method]}' for method in rivals)}."
+        yield f"Here {listed(f'{escaped(method)} is {known[method]}' for method in rivals)}."
 
 
-def _data(league: League, *, all_formulas: bool) -> Iterator[str]:
-    settings, fields = league.settings, league.fields
-    sizes = _listed(f"$n = {size}$" for size in league.by_size())
+def _sizes(league: League, stored: list[bool]) -> str:
+    sizes = listed(f"$n = {size}$" for size in league.by_size())
     if any(size.endswith("d") for size in league.by_size()):
         sizes += ", where $d$ is the number of inputs"
-    replicates = {len(field.replicates) for field in fields}
-    yield (
-        f"Each function had {_span(replicates)} replicate{'s' * (replicates != {1})} "
-        f"at the design size{'s' * (len(league.by_size()) > 1)} {sizes}."
+    replicates = {len(field.replicates) for field in league.fields}
+    which = "the" if is_grid(league) else "one or more of the"
+    return (
+        f"Each {'data set' if all(stored) else 'function'} had "
+        f"{_span(replicates)} replicate{'s' * (replicates != {1})} "
+        f"at {which} design size{'s' * (len(league.by_size()) > 1)} {sizes}."
     )
-    multiples = {field.cell.settings.test_size / field.cell.d for field in fields}
-    points = _span({field.cell.settings.test_size for field in fields})
-    if len(multiples) == 1 and all_formulas and min(multiples).is_integer():
+
+
+def _formulas(settings: Settings, cells: list[Cell]) -> str:
+    multiples = {cell.settings.test_size / cell.d for cell in cells}
+    counts = {cell.settings.test_size for cell in cells}
+    points = _span(counts)
+    if len(multiples) == 1 < len(counts) and min(multiples).is_integer():
         points = f"${min(multiples):.0f}d$"
     where = "over the whole input space" if settings.extrapolate else "within the training range"
     if settings.compare == "designs":
@@ -87,9 +102,20 @@ def _data(league: League, *, all_formulas: bool) -> Iterator[str]:
     else:
         design = DESIGNS.get(settings.design) or f"drawn by {breakable(settings.design)}"
         training = f"the training inputs were {design}, the same for every emulator"
-    yield f"In each replicate {training}, and predictions were tested at {points} points {where}."
-    if not all_formulas and settings.compare == "emulators":
-        yield "For any table of stored runs, the training and test points were rows of the table."
+    return f"In each replicate {training}, and predictions were tested at {points} points {where}."
+
+
+def _data(league: League, stored: list[bool]) -> Iterator[str]:
+    settings = league.settings
+    kinds = list(zip((field.cell for field in league.fields), stored, strict=True))
+    if formulas := [cell for cell, is_table in kinds if not is_table]:
+        yield _formulas(settings, formulas)
+    if held_out := {cell.settings.test_size for cell, is_table in kinds if is_table}:
+        opening = "For stored runs, by contrast," if formulas else "In each replicate"
+        yield (
+            f"{opening} every emulator was trained on the same $n$ rows of the table "
+            f"and tested on {_span(held_out)} others."
+        )
     if settings.noise:
         yield (
             "Gaussian noise was added to the training outputs, with a standard deviation "
@@ -103,7 +129,7 @@ def _analysis(chapter: Chapter) -> Iterator[str]:
     league = chapter.league
     if scores := [_SCORES[name] for name in _SCORES if name in scores_in(league.fields)]:
         level = rf"{league.settings.level * 100:g}\%"
-        yield f"We measured {_listed(scores).replace('LEVEL', level)}."
+        yield f"We measured {listed(scores).replace('LEVEL', level)}."
     if is_ranked(league):
         count = len(league.methods)
         yield (
@@ -126,21 +152,16 @@ def _analysis(chapter: Chapter) -> Iterator[str]:
 
 
 def _software(run: Run) -> Iterator[str]:
-    versions = _listed(escaped(f"{name} {number}") for name, number in run.plan.versions.items())
+    versions = listed(escaped(f"{name} {number}") for name, number in run.plan.versions.items())
     seed = run.header.request.seed
     yield rf"The study follows the procedure of \citet{{maciel2020}}, with root seed {seed}."
     if versions:
         yield f"It used {versions}."
     if borrowed := sorted({record.method for record in run.plan.borrowed}):
-        yield f"Stored reference results were used for {_listed(map(breakable, borrowed))}."
+        yield f"Stored reference results were used for {listed(map(breakable, borrowed))}."
     for caveat in caveats(run):
         yield rf"\textbf{{{escaped(caveat)}}}"
 
 
 def _span(counts: set[int]) -> str:
     return f"{min(counts):,}" + f" to {max(counts):,}" * (len(counts) > 1)
-
-
-def _listed(items: Iterable[str]) -> str:
-    *first, last = [*items] or [""]
-    return f"{', '.join(first)} and {last}" if first else last

@@ -7,13 +7,15 @@ from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE, Field
 from pytest_vlse.analysis.leagues import League, fixed_designs, leagues, mean_standing
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Heading, Table, number
+from pytest_vlse.report.crowds import is_crowd
+from pytest_vlse.report.narrow import fitted
 from pytest_vlse.results.record import Record, Settings
 from pytest_vlse.results.run import FunctionFacts
 
 _MOST_CELL_ROWS = 40
 _MARKS = {
-    "excellent": f"every median NSE is {EXCELLENT_NSE} or more, so no practical difference",
-    "poor": f"every median NSE is below {POOR_NSE}, so the winner is only the least bad",
+    "excellent": (f"every median NSE is {EXCELLENT_NSE} or more", "no practical difference"),
+    "poor": (f"every median NSE is below {POOR_NSE}", "the winner is only the least bad"),
 }
 
 
@@ -29,10 +31,13 @@ def ranking_blocks(
                 f"SRR ranks by RMSPE, from 1 (always last) to {2 * len(order)} (always first). "
                 "NSE, coverage and time are medians."
             )
-            if (strata := strata_table(league, order, functions)).rows:
-                yield strata
+            if strata := [fields for _, fields in _strata(league, functions)]:
+                yield from fitted(strata_table(league, order, functions), 2, _srr(strata, order))
         if every_cell or len(league.fields) <= _MOST_CELL_ROWS:
-            yield _cell_table(league, order)
+            cells = [[field] for field in league.fields]
+            yield from fitted(_cell_table(league, order), 1, _srr(cells, order))
+            if is_crowd(order):
+                yield "summary.csv and vlse report show every method in every cell."
         else:
             yield f"summary.md, or pytest -v, lists all {len(league.fields):,} cells."
         yield from practical_meaning(league)
@@ -43,15 +48,25 @@ def ranking_blocks(
             )
 
 
-def title(league: League) -> str:
+def is_grid(league: League) -> bool:
+    """Whether every function was run at every size."""
+    runs = {(field.cell.function, field.cell.d, field.size) for field in league.fields}
+    return len(runs) == len({run[:2] for run in runs}) * len(league.by_size())
+
+
+def title(league: League, times: str = "x") -> str:
     functions = {(field.cell.function, field.cell.d) for field in league.fields}
     counts = sorted({len(field.replicates) for field in league.fields})
     replicates = counted(counts[-1], "replicate")
     if len(counts) > 1:
         replicates = f"{counts[0]} to {replicates}"
-    grid = f"{counted(len(functions), 'function')} x {counted(len(league.by_size()), 'size')}"
+    grid = counted(len(functions), "function")
+    if is_grid(league):
+        grid += f" {times} {counted(len(league.by_size()), 'size')}"
+    else:
+        grid = f"{counted(len(league.fields), 'cell')} of {grid}"
     chosen = describe_settings(league.settings)
-    heading = f"{league.settings.compare.capitalize()}: {grid} x {replicates}"
+    heading = f"{league.settings.compare.capitalize()}: {grid} {times} {replicates}"
     return f"{heading} ({chosen})" if chosen else heading
 
 
@@ -65,6 +80,26 @@ def describe_settings(settings: Settings) -> str:
         for name in Settings.__struct_fields__
         if name != "test_size" and getattr(settings, name) != getattr(usual, name)
     )
+
+
+def distinctive_settings(
+    league: League, among: Sequence[League], functions: Sequence[FunctionFacts]
+) -> str:
+    """The settings in which another league of the same kind differs, defaults included."""
+    settings = league.settings
+    others = [other.settings for other in among if other.settings.compare == settings.compare]
+    idle = ("design", "extrapolate") if all(stored_runs(league, functions)) else ()
+    return ", ".join(
+        f"{name}={getattr(settings, name)}"
+        for name in Settings.__struct_fields__
+        if name not in idle and any(getattr(s, name) != getattr(settings, name) for s in others)
+    )
+
+
+def stored_runs(league: League, functions: Sequence[FunctionFacts]) -> list[bool]:
+    """For each cell, whether its data are rows of a table."""
+    tables = {(facts.function, facts.d) for facts in functions if facts.stored}
+    return [(field.cell.function, field.cell.d) in tables for field in league.fields]
 
 
 def function_names(fields: Sequence[Field]) -> dict[tuple[str, int], str]:
@@ -93,22 +128,17 @@ def overall_table(league: League) -> Table:
 
 def strata_table(league: League, order: list[str], functions: Sequence[FunctionFacts]) -> Table:
     """Mean SRR by size, dimension and trait, leaving out strata that hold every cell."""
-    strata = [
-        *((f"size {size}", fields) for size, fields in league.by_size().items()),
-        *league.by_dimension().items(),
-        *league.by_trait(functions).items(),
-    ]
     rows = [
         [name, str(len(fields)), *(number(mean_standing(fields, m), ".2f") for m in order)]
-        for name, fields in strata
-        if len(fields) < len(league.fields)
+        for name, fields in _strata(league, functions)
     ]
     return Table(["SRR where", "cells", *order], rows)
 
 
 def practical_meaning(league: League) -> Iterator[str]:
     names = function_names(league.fields)
-    for mark, meaning in _MARKS.items():
+    for mark, (fact, inference) in _MARKS.items():
+        meaning = f"{fact}, so {inference}" if len(league.methods) > 1 else fact
         if marked := [_cell_name(field, names) for field in league.fields if field.mark == mark]:
             share = f"{len(marked)} of {counted(len(league.fields), 'cell')}"
             yield f"All {mark} in {share} ({first_few(marked, 3)}): {meaning}."
@@ -125,6 +155,19 @@ def warning_blocks(records: Sequence[Record], most: int = 8) -> Iterator[Block]:
         yield f"{method}, {sum(cases):,} in {counted(len(cases), 'case')}: {text}"
     if len(counts) > most:
         yield f"The journal holds {counted(len(counts) - most, 'more kind')}."
+
+
+def _strata(league: League, functions: Sequence[FunctionFacts]) -> list[tuple[str, list[Field]]]:
+    strata = [
+        *((f"size {size}", fields) for size, fields in league.by_size().items()),
+        *league.by_dimension().items(),
+        *league.by_trait(functions).items(),
+    ]
+    return [(name, fields) for name, fields in strata if len(fields) < len(league.fields)]
+
+
+def _srr(groups: list[list[Field]], order: list[str]) -> list[list[float]]:
+    return [[mean_standing(fields, method) for method in order] for fields in groups]
 
 
 def _cell_name(field: Field, names: dict[tuple[str, int], str]) -> str:

@@ -9,6 +9,8 @@ import fontTools.subset  # noqa: F401
 import numpy as np
 import pytest
 
+from pytest_vlse.report.contents import Contents
+from pytest_vlse.report.summary import Summary
 from pytest_vlse.results import journal
 from pytest_vlse.results.provenance import Provenance
 from pytest_vlse.results.record import Cell, Fingerprint, Record, Settings
@@ -77,6 +79,15 @@ def run_of():
         made = Provenance("2030-01-02T03:04:05+00:00", "pytest --vlse", ".", "abc123", True, "box")
         header = journal.header(made, Request(**request), Rules())
         return Run(header, Plan(tuple(tasks), functions, {"numpy": "9.9"}, "study"), outcomes)
+
+    return make
+
+
+@pytest.fixture
+def charts_of(run_of):
+    def make(records, **options):
+        contents = Contents(Summary(run_of(records, **options)), None)
+        return {chart.name: chart for chart in contents.charts()}
 
     return make
 

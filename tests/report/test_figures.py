@@ -10,20 +10,9 @@ from hypothesis import strategies as st
 from matplotlib.cbook import boxplot_stats
 from matplotlib.colors import to_hex
 
-from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.figures import lettering
 from pytest_vlse.report.figures.panels import MOST_DOTS
 from pytest_vlse.report.figures.scales import nse_scale, scale_for
-from pytest_vlse.report.summary import Summary
-
-
-@pytest.fixture
-def charts_of(run_of):
-    def make(records, **options):
-        contents = Contents(Summary(run_of(records, **options)), None)
-        return {chart.name: chart for chart in contents.charts()}
-
-    return make
 
 
 def heights(axes, marker):
@@ -91,10 +80,18 @@ def test_a_method_keeps_one_colour_in_every_figure_and_league(charts_of, study):
     assert len(seen) == len(dict(seen)) == len(set(dict(seen).values())) == 3
 
 
-def test_many_methods_each_have_their_own_look(charts_of, study):
-    figure = charts_of(study([f"a rather long name {i}" for i in range(25)]))["srr"].draw()
-    (legend,) = figure.legends
-    assert len({(h.get_color(), h.get_marker()) for h in legend.legend_handles}) == 25
+def test_coverage_has_dots_only_where_there_are_intervals(charts_of, cell_records):
+    plain = cell_records("a", e_rmse=[0.1, 0.2])
+    assert len(charts_of(plain)["function-f-dots"].draw().axes) == 1
+    covered = cell_records("b", e_rmse=[0.1, 0.2], ecp=[0.5, 0.95])
+    axes = charts_of(plain + covered)["function-f-dots"].draw().axes[1]
+    assert (axes.get_title("left") or axes.get_title()) == "(B) ECP"
+    assert heights(axes, "s") == [0.5, 0.95]
+
+
+def test_sizes_that_hold_different_functions_are_not_joined_in_time(charts_of, study):
+    chart = charts_of(study(["a"], "f", [10]) + study(["a"], "g", [20]))["time"]
+    assert {len(line.get_xdata()) for line in chart.draw().axes[0].lines} == {1}
 
 
 def test_a_long_suite_splits_its_heat_map_over_pages(charts_of, study):

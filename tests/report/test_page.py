@@ -79,6 +79,7 @@ def test_a_lone_method_has_no_ranks(page_of, study, labels_in):
     assert headline(page).startswith("only has a median NSE of 0.9999")
     assert "Median NSE" in labels_in(page)["heat-map"]
     assert "srr" not in labels_in(page)
+    assert "every median NSE is 0.99 or more." in page
 
 
 def test_a_tie_names_no_winner(page_of, cell_records):
@@ -112,10 +113,21 @@ def test_leagues_are_kept_apart(page_of, cell_records, labels_in):
     assert set(labels_in(page)) == {"league1-function-f-criteria", "league2-function-f-scores"}
 
 
+def test_a_leagues_figures_name_the_settings_that_set_it_apart(page_of, study, labels_in):
+    usual, other = Settings(100, level=0.95), Settings(100, design="maximin", level=0.95)
+    page = page_of(study(["a"], settings=usual) + study(["a"], settings=other))
+    for league, setting in (("league1", "design=lhd"), ("league2", "design=maximin")):
+        assert setting in labels_in(page)[f"{league}-function-f-dots"]
+        captions = re.findall(rf'<figure id="{league}-[^"]*">\s*<img alt="([^"]*)"', page)
+        assert len(captions) == 4
+        assert all(caption.endswith(f" Settings: {setting}.") for caption in captions)
+
+
 def test_an_unfinished_run_says_so(page_of, cell_records):
     page = page_of(cell_records("a", rmspe=[1, 2, 3]), unrun=1)
     assert headline(page).startswith("So far")
     assert "Unfinished: 2 of 3 cases ran." in page
+    assert "2 scored records" in page
 
 
 @pytest.mark.parametrize("options", [{"shard": (1, 2)}, {"unrun": 12}])

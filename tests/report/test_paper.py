@@ -88,7 +88,7 @@ def test_the_methods_paragraph_states_the_settings(latex_of, study):
     settings = Settings(250, "designs", "", "tgp", True, "standardized", 0.95, 0.1)
     text = latex_of(study(["a", "b"], "fgh", (10, 20), settings=settings), seed=7)["methods.tex"]
     for fact in (
-        "2 designs (a and b) on 3 test functions with 1 input.",
+        "2 designs (a and b) on 3 test functions (f, g and h) with 1 input.",
         "6 replicates at the design sizes $n = 10$ and $n = 20$.",
         "fitted to each design was a Bayesian treed Gaussian process",
         "at 250 points over the whole input space",
@@ -101,10 +101,25 @@ def test_the_methods_paragraph_states_the_settings(latex_of, study):
         assert fact in text
 
 
+def test_the_methods_paragraph_tells_tables_from_formulas(latex_of, study):
+    formula = latex_of(study(["a"]))["methods.tex"]
+    assert "Latin hypercube" in formula
+    assert "of the table" not in formula
+    table = latex_of(study(["a"]), facts={"f": ((), "", True)})["methods.tex"]
+    assert "rows of the table and tested on 100 others" in table
+    assert "Latin hypercube" not in table
+
+
+def test_a_study_that_is_no_grid_is_not_described_as_one(latex_of, study):
+    files = latex_of(study(["a"], "f", [10]) + study(["a"], "g", [20]))
+    assert "at one or more of the design sizes" in files["methods.tex"]
+    assert "2 cells of 2" in files["report.tex"]
+
+
 def test_wide_tables_are_split_and_lose_no_method(latex_of, study):
-    methods = [f"model{i}" for i in range(9)]
+    methods = [f"model{i}" for i in range(8)]
     table = latex_of(study(methods))["tables/median-rmspe.tex"]
-    assert table.count(r"\begin{longtable}") == 3
+    assert table.count(r"\begin{longtable}") == 2
     assert all(method in table for method in methods)
 
 

@@ -16,6 +16,17 @@ def label(name: str, most: int = 48) -> str:
     return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
 
 
+def wrapped(text: str, width: float) -> list[str]:
+    """Lines of at most `width` inches, broken between words."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and inches(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
 def families(text: str) -> list[str]:
     """The installed fonts that `text` needs beside the usual one."""
     return sorted({family for c in text if (family := _family_of(c)) not in (None, FAMILY)})

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,13 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.palette import MUTED, Look, Palette
 from pytest_vlse.report.figures.scales import Scale
-from pytest_vlse.report.figures.sheet import WIDTH, Sheet, scaled_points
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
 
 MOST_DOTS = 30
+REFERENCE: dict[str, Any] = {"color": MUTED, "lw": 0.7, "ls": (0, (4, 3)), "zorder": 1}
 _GROUP_WIDTH = 0.8
 _HUGE = 1e300
 
@@ -40,27 +43,44 @@ class Series:
     width: float
     look: Look
     scale: Scale
+    sideways: bool = False  # the scale runs along x
+
+    def xy(self, places: ArrayLike, values: ArrayLike) -> tuple[Array, Array]:
+        along, up = np.asarray(places, float), np.asarray(values, float)
+        return (up, along) if self.sideways else (along, up)
 
 
 Mark = Callable[[Axes, Series], None]
 
 
+def lettered(panels: Sequence[Panel]) -> list[Panel]:
+    return [
+        replace(panel, title=f"({chr(ord('A') + index)}) " * (len(panels) > 1) + panel.title)
+        for index, panel in enumerate(panels)
+    ]
+
+
 def panel_figure(
-    panels: Sequence[Panel], groups: Sequence[str], looks: Palette, mark: Mark, title: str = ""
+    panels: Sequence[Panel],
+    groups: Sequence[str],
+    looks: Palette,
+    mark: Mark,
+    title: str = "",
+    note: str = "",
 ) -> Figure:
     """Panels two abreast, or one if they are crowded."""
     needed = len(groups) * max(0.085 * (len(looks) + 1), 0.55)
     columns = 2 if len(panels) > 1 and needed <= WIDTH / 2 - 0.7 else 1
     height = {1: 2.9, 2: 2.5}.get(len(panels), 2.2)
     rows = math.ceil(len(panels) / columns)
-    sheet = Sheet(max(WIDTH, min(needed + 0.8, 2 * WIDTH)), rows * height, looks, title)
+    sheet = Sheet(max(WIDTH, min(needed + 0.8, 2 * WIDTH)), rows * height, looks, title, note)
     width = sheet.width / columns
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        axes = sheet.axes(column * width + 0.62, row * height + 0.3, width - 0.7, height - 0.58)
-        letter = f"({chr(ord('A') + index)}) " if len(panels) > 1 else ""
+        span = sheet.width - column * width if panel is panels[-1] else width
+        axes = sheet.axes(column * width + 0.62, row * height + 0.3, span - 0.7, height - 0.58)
         failed = any(map(any, panel.failures.values()))
-        axes.set_title(letter + panel.title, pad=12 if failed else 6)
+        axes.set_title(panel.title, pad=12 if failed else 6)
         _fill(axes, panel, groups, looks, mark)
     return sheet.figure
 
@@ -72,7 +92,7 @@ def _fill(axes: Axes, panel: Panel, groups: Sequence[str], looks: Palette, mark:
     for boundary in range(1, len(groups)):
         axes.axvline(boundary - 0.5, color="#cccccc", lw=0.5, zorder=1)
     if panel.reference is not None:
-        axes.axhline(panel.reference, color=MUTED, lw=0.7, ls=(0, (4, 3)), zorder=1)
+        axes.axhline(panel.reference, **REFERENCE)
     step = min(_GROUP_WIDTH / len(looks), 0.12 * len(groups))
     for index, (method, look) in enumerate(looks.items()):
         offset = (index - (len(looks) - 1) / 2) * step
@@ -88,16 +108,16 @@ def _fill(axes: Axes, panel: Panel, groups: Sequence[str], looks: Palette, mark:
 
 def boxes(axes: Axes, series: Series) -> None:
     """Tukey's box plots, with the method's marker on each median."""
-    outliers = _boxes(axes, series)
+    outliers = _boxes(axes, series, 4.8)
     x = np.repeat(series.places, [len(values) for values in outliers])
     style = {"color": series.look.colour, "marker": "o", "ms": 2.2}
-    scaled_points(axes, x, np.concatenate(outliers), series.scale, **style)
+    _points(axes, series, x, np.concatenate(outliers), **style)
 
 
 def boxes_with_dots(axes: Axes, series: Series) -> None:
     """For a value per function: so few, and so often tied, that a box alone would hide them."""
-    _boxes(axes, series)
-    _swarm(axes, series, series.samples, marker="o", ms=3.1, alpha=0.6)
+    _boxes(axes, series, 6.5)
+    _swarm(axes, series, series.samples, marker="o", ms=2.8, alpha=0.55)
 
 
 def dots(axes: Axes, series: Series) -> None:
@@ -106,10 +126,11 @@ def dots(axes: Axes, series: Series) -> None:
     _swarm(axes, series, thinned, marker=series.look.marker, ms=3.3, alpha=0.7)
     medians = series.scale.place(np.array([_quartiles(s)[1] for s in series.samples]))
     x = np.add.outer(series.places, [-series.width / 2, series.width / 2, np.nan])
-    axes.add_line(Line2D(x.ravel(), np.repeat(medians, 3), color="black", lw=0.9, zorder=4))
+    bars = series.xy(x.ravel(), np.repeat(medians, 3))
+    axes.add_line(Line2D(*bars, color="black", lw=0.9, zorder=4))
 
 
-def _boxes(axes: Axes, series: Series) -> list[Array]:
+def _boxes(axes: Axes, series: Series, marker_size: float) -> list[Array]:
     """Draw all of a method's boxes as one path, which is far quicker, and return the outliers."""
     paths, medians, outliers = [], [], []
     for x, sample in zip(series.places, series.samples, strict=True):
@@ -127,10 +148,11 @@ def _boxes(axes: Axes, series: Series) -> list[Array]:
         outliers.append(_thinned(sample[~within]))
     colour, marker = series.look
     red, green, blue = (0.72 + 0.28 * part for part in to_rgb(colour))
-    outline = Path.make_compound_path(*paths)
+    upright = Path.make_compound_path(*paths)
+    outline = Path(np.column_stack(series.xy(*np.transpose(upright.vertices))), upright.codes)
     axes.add_artist(PathPatch(outline, fc=(red, green, blue), ec=colour, lw=0.8, zorder=2))
-    style = {"color": colour, "marker": marker, "ms": 4.8, "mec": "white", "mew": 0.3, "zorder": 5}
-    scaled_points(axes, series.places, medians, series.scale, **style)
+    style = {"color": colour, "marker": marker, "mec": "white", "mew": 0.5, "zorder": 5}
+    _points(axes, series, series.places, medians, ms=marker_size, **style)
     return outliers
 
 
@@ -141,7 +163,21 @@ def _swarm(axes: Axes, series: Series, samples: list[Array], **style: object) ->
         for place, sample in zip(series.places, samples, strict=True)
     ]
     y = np.concatenate([np.sort(sample) for sample in samples])
-    scaled_points(axes, np.concatenate(x), y, series.scale, color=series.look.colour, **style)
+    _points(axes, series, np.concatenate(x), y, color=series.look.colour, **style)
+
+
+def _points(
+    axes: Axes, series: Series, places: ArrayLike, values: ArrayLike, **style: object
+) -> None:
+    """Values beyond the scale become triangles in its margins."""
+    x, y, scale = np.asarray(places, float), np.asarray(values, float), series.scale
+    below, above = y < scale.low, y > scale.high
+    inside = ~(below | above)
+    across, up = series.xy(x[inside], y[inside])
+    points(axes, across, up, **style)
+    for beyond, marker in zip((below, above), "<>" if series.sideways else "v^", strict=True):
+        edge = series.xy(x[beyond], scale.place(y[beyond]))
+        points(axes, *edge, color=style["color"], marker=marker, ms=4.5)
 
 
 def _quartiles(sample: Array) -> list[float]:

@@ -7,18 +7,29 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.fields import Field
+from pytest_vlse.report.blocks import listed
+from pytest_vlse.report.crowds import is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import label
+from pytest_vlse.report.figures.method_rows import row_figure
 from pytest_vlse.report.figures.palette import Palette
-from pytest_vlse.report.figures.panels import MOST_DOTS, Mark, Panel, boxes, dots, panel_figure
+from pytest_vlse.report.figures.panels import (
+    MOST_DOTS,
+    Mark,
+    Panel,
+    boxes,
+    dots,
+    lettered,
+    panel_figure,
+)
 from pytest_vlse.report.figures.scales import Scale, nse_scale, scale_for
 from pytest_vlse.report.medians import score_title, scores_in
 from pytest_vlse.results.metrics import DESIGN_METRICS, METRICS
 
 KEY = (
-    "Boxes span the quartiles of the replicates, with whiskers to 1.5 IQR and the method's marker "
+    "Boxes span the quartiles of the replicates, with whiskers to 1.5 IQR and a marker "
     "at the median. A triangle at an edge is a value beyond the axis, such as zero on a log axis, "
-    "infinity, or an NSE below -1. A cross with a number counts failed fits. A method without "
+    "infinity, or an NSE below -1. Failed fits are counted in the margin. A method without "
     "uncertainty has no ECP or RIL. Dashed lines mark nominal coverage, and the error of "
     "predicting the training mean."
 )
@@ -28,29 +39,38 @@ _MOST_OWN = 6
 
 
 def function_charts(
-    stem: str, name: str, fields: Sequence[Field], looks: Palette
+    stem: str, name: str, fields: Sequence[Field], looks: Palette, settings: str
 ) -> Iterator[Chart]:
+    """With a crowd of methods, `fields` is a single cell."""
     recorded = scores_in(fields)
     many = any(len(field.replicates) > MOST_DOTS for field in fields)
     each = f"{MOST_DOTS} evenly ranked replicates" if many else "each replicate"
     kinds: list[tuple[str, Sequence[str], Mark, str]] = [
         ("scores", _THESIS, boxes, "over the replicates"),
-        ("dots", _SUPPLEMENT, dots, f"of {each}, with a bar at the median"),
+        ("dots", (*_SUPPLEMENT, "ecp"), dots, f"of {each}, with a bar at the median"),
         ("criteria", DESIGN_METRICS, boxes, "over the replicates"),
         ("metrics", [m for m in recorded if m not in METRICS][:_MOST_OWN], boxes, "as recorded"),
     ]
     for kind, wanted, mark, how in kinds:
         if metrics := [metric for metric in wanted if metric in recorded]:
-            shown = ", ".join(map(score_title, metrics))
-            draw = partial(_draw, name, fields, metrics, looks, mark)
+            shown = listed(map(score_title, metrics))
+            draw = partial(_draw, name, settings, fields, metrics, looks, mark)
             yield Chart(f"{stem}-{kind}", f"{name}: {shown} {how}.", draw)
 
 
 def _draw(
-    name: str, fields: Sequence[Field], metrics: list[str], looks: Palette, mark: Mark
+    name: str,
+    settings: str,
+    fields: Sequence[Field],
+    metrics: list[str],
+    looks: Palette,
+    mark: Mark,
 ) -> Figure:
-    panels = [_panel(fields, metric) for metric in metrics]
-    return panel_figure(panels, [f"n = {field.cell.n}" for field in fields], looks, mark, name)
+    panels = lettered([_panel(fields, metric) for metric in metrics])
+    if is_crowd(looks):
+        return row_figure(panels, looks, mark, name, settings)
+    sizes = [f"n = {field.cell.n}" for field in fields]
+    return panel_figure(panels, sizes, looks, mark, name, settings)
 
 
 def _panel(fields: Sequence[Field], metric: str) -> Panel:
@@ -68,7 +88,9 @@ def _panel(fields: Sequence[Field], metric: str) -> Panel:
     if metric in METRICS:
         title = title[0].upper() + title[1:]
     if metric == "ecp":
-        return Panel(title, values, Scale(0, 1), fields[0].cell.settings.level, failures)
+        level = fields[0].cell.settings.level
+        least = min(float(sample.min(initial=max(level - 0.1, 0))) for sample in samples)
+        return Panel(title, values, Scale(least, 1), level, failures)
     scale = nse_scale(samples) if metric == "nse" else scale_for(samples)
     naive = 1 if metric in _SUPPLEMENT and scale.low <= 1 <= scale.high else None
     return Panel(title, values, scale, naive, failures)

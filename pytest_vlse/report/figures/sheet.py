@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.report.figures.lettering import inches, label
-from pytest_vlse.report.figures.palette import Look
-from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.figures.lettering import inches, label, wrapped
+from pytest_vlse.report.figures.palette import MUTED, Look
 
 WIDTH = 6.5  # the text width of a journal's page
 ROW = 0.2
@@ -22,21 +22,26 @@ _WEIGHTS = {"s": 0.92, "D": 0.85, ">": 1.15, "<": 1.15, "p": 1.15, "X": 1.2, "P"
 
 
 class Sheet:
-    """A figure with a title and a legend of methods above a body of the given size."""
+    """A figure with a title, a note and a legend of methods above a body of the given size."""
 
     def __init__(
-        self, width: float, body: float, legend: Mapping[str, Look], title: str = ""
+        self, width: float, body: float, legend: Mapping[str, Look], title: str = "", note: str = ""
     ) -> None:
         names = [label(method, 90) for method in legend]
         title = label(title, 80)
         entries = np.array([inches(name) + 0.38 for name in names])
         self.width = max(width, entries.max(initial=0) + 0.2, 1.35 * inches(title) + 0.2)
         rows = _legend_rows(entries, self.width - 0.1)
+        notes = wrapped(label(note, 300), self.width - 0.2)
         self._body = body
         self._height = body + 0.17 * rows + 0.1 * bool(rows) + 0.26 * bool(title)
+        self._height += 0.15 * len(notes)
         self.figure = Figure((self.width, self._height))
         if title:
             self.figure.text(0.5, 1 - 0.19 / self._height, title, size=10, ha="center")
+        for index, line in enumerate(notes):
+            y = 1 - (0.35 + 0.15 * index) / self._height
+            self.figure.text(0.5, y, line, color=MUTED, ha="center")
         if names:
             self._legend(names, list(legend.values()), math.ceil(len(names) / rows))
 
@@ -90,8 +95,10 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def stripe_rows(axes: Axes, count: int) -> None:
-    for row in range(0, count, 2):
-        axes.axhspan(row - 0.5, row + 0.5, color=_STRIPE, lw=0, zorder=0)
+    stripes = [[(0, y), (1, y), (1, y + 1), (0, y + 1)] for y in np.arange(0, count, 2) - 0.5]
+    across = axes.get_yaxis_transform()
+    shapes = PolyCollection(stripes, color=_STRIPE, lw=0, zorder=0, transform=across)
+    axes.add_collection(shapes, autolim=False)
 
 
 def points(axes: Axes, x: ArrayLike, y: ArrayLike, **style: object) -> None:
@@ -100,15 +107,3 @@ def points(axes: Axes, x: ArrayLike, y: ArrayLike, **style: object) -> None:
         line.set(**style)
         line.set_markersize(line.get_markersize() * _WEIGHTS.get(str(style["marker"]), 1))
         axes.add_line(line)
-
-
-def scaled_points(
-    axes: Axes, places: ArrayLike, values: ArrayLike, scale: Scale, **style: object
-) -> None:
-    """Points on a vertical scale. Those beyond it become triangles in its margins."""
-    x, y = np.asarray(places, float), np.asarray(values, float)
-    below, above = y < scale.low, y > scale.high
-    inside = ~(below | above)
-    points(axes, x[inside], y[inside], **style)
-    for beyond, marker in ((below, "v"), (above, "^")):
-        points(axes, x[beyond], scale.place(y[beyond]), color=style["color"], marker=marker, ms=4.5)

@@ -1,0 +1,73 @@
+"""Box plots and dot plots with a named row for each method, for more than a legend can serve."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pytest_vlse.report.figures.lettering import inches, wrapped
+from pytest_vlse.report.figures.palette import Look, Palette
+from pytest_vlse.report.figures.panels import REFERENCE, Mark, Panel, Series
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet, margin_for, name_rows, stripe_rows
+
+MOST_PANELS = 4
+_ROW = 0.16
+_GAP = 0.14
+_NARROWEST = 0.85
+
+
+def row_figure(
+    panels: Sequence[Panel], looks: Palette, mark: Mark, title: str = "", note: str = ""
+) -> Figure:
+    """Panels abreast, each with one group of values."""
+    left, height = margin_for(list(looks)), _ROW * len(looks)
+    failed = any(any(counts) for panel in panels for counts in panel.failures.values())
+    right = 0.55 * failed
+    across = max(WIDTH, left + right + len(panels) * (_NARROWEST + _GAP))
+    width = (across - left - right) / len(panels) - _GAP
+    headings = [wrapped(panel.title, width) for panel in panels]
+    top = 0.14 + 0.14 * max(map(len, headings))
+    sheet = Sheet(across, top + height + 0.26, {}, title, note)
+    for index, (panel, heading) in enumerate(zip(panels, headings, strict=True)):
+        axes = sheet.axes(left + index * (width + _GAP), top, width, height)
+        axes.set_title("\n".join(heading))
+        stripe_rows(axes, len(looks))
+        name_rows(axes, [method * (index == 0) for method in looks])
+        _fill(axes, panel, looks, mark)
+        _thin_labels(axes, width)
+    _count_failures(axes, panels[-1], looks)
+    return sheet.figure
+
+
+def _fill(axes: Axes, panel: Panel, looks: Palette, mark: Mark) -> None:
+    panel.scale.apply(axes.xaxis)
+    if panel.reference is not None:
+        axes.axvline(panel.reference, **REFERENCE)
+    for row, (method, look) in enumerate(looks.items()):
+        (sample,) = panel.values[method]
+        if len(sample):
+            # The name tells the methods apart, so sideways triangles can mean "beyond the axis".
+            mark(axes, Series([row], [sample], 0.7, Look(look.colour, "o"), panel.scale, True))
+
+
+def _thin_labels(axes: Axes, width: float) -> None:
+    """Leave out tick labels that would touch, keeping the highest. Their grid lines stay."""
+    ticks, labels = axes.get_xticks(), [text.get_text() for text in axes.get_xticklabels()]
+    to_share = axes.transData + axes.transAxes.inverted()
+    reach = max(map(inches, labels), default=0) + 0.06
+    free = width
+    for index in reversed(range(len(ticks))):
+        place = width * to_share.transform((ticks[index], 0))[0]
+        if place > free or min(place, width - place) + _GAP / 2 < inches(labels[index]) / 2:
+            labels[index] = ""
+        else:
+            free = place - reach
+    axes.set_xticks(ticks, labels)
+
+
+def _count_failures(axes: Axes, panel: Panel, looks: Palette) -> None:
+    beside = axes.get_yaxis_transform()
+    for row, method in enumerate(looks):
+        if count := sum(panel.failures.get(method, ())):
+            note = f"{count} failed"
+            axes.annotate(note, (1, row), (4, 0), beside, "offset points", va="center", size=7)
