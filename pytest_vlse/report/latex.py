@@ -136,7 +136,8 @@ def _methods_across(table: MedianTable, caption: str) -> Iterator[str]:
     tested = table.tested
     for label, part in _parts(table.name, len(table.methods), _MOST_MEDIAN_COLUMNS):
         methods = table.methods[part]
-        columns = wrapped(0.18) + "r" + wrapped(0.172, "left") * len(methods) + "r" * tested
+        share = min(0.688 / len(methods), 0.21)
+        columns = wrapped(0.18) + "r" + wrapped(share, "left") * len(methods) + "r" * tested
         rows: list[str] = []
         previous = None
         for line in table.rows:
@@ -185,7 +186,7 @@ def _functions(functions: Sequence[FunctionFacts]) -> str:
             rf"\citet{{{SOURCES[source]}}}" if source in SOURCES else breakable(source)
             for source in facts.source.split("; ")
         ]
-        traits = breakable(", ".join(facts.traits))
+        traits = escaped(", ".join(facts.traits))
         rows.append(row([breakable(facts.function), str(facts.d), traits, "; ".join(sources)]))
     columns = wrapped(0.24) + "r" + wrapped(0.36) * 2
     header = ["function", "$d$", "traits", "source"]

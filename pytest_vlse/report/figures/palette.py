@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pytest_vlse.analysis.leagues import League
+from pytest_vlse.report.crowds import by_name
 
 # Okabe and Ito's colours without their yellow, then three of Paul Tol's: all colour-blind safe.
 _COLOURS = (
@@ -29,7 +30,9 @@ def palette(leagues: Iterable[League]) -> Palette:
     ordered = dict.fromkeys(
         method
         for league in leagues
-        for method in sorted(league.methods, key=lambda m: league.fields[0].records[m][0].rival)
+        for method in sorted(
+            by_name(league.methods), key=lambda m: league.fields[0].records[m][0].rival
+        )
     )
     return {
         method: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
