@@ -110,7 +110,8 @@ def _values(records: list[Record], name: str) -> list[float]:
 
 def _losses(values: Array, better: str | None, cell: Cell) -> Array:
     if better == "nominal":  # rounded, so that 0.85 and 0.95 tie at a level of 0.9
-        return np.round(np.abs(values - cell.settings.level), 12)
+        distances: Array = np.abs(values - cell.settings.level)
+        return distances.round(12)
     return -values if better == "higher" else values
 
 

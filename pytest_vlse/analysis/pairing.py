@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pytest_vlse.errors import counted, first_few
-from pytest_vlse.results.record import Record, Settings
+from pytest_vlse.results.record import Cell, Record, Settings
 
 FEWEST_REPLICATES = 5
 
@@ -41,7 +41,7 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
 
     changed = []
     lacking: defaultdict[str, list[Record]] = defaultdict(list)
-    replicates: Counter[tuple[str, object]] = Counter()
+    replicates: Counter[tuple[str, Cell]] = Counter()
     names = {}
     for key in sorted(before.keys() & after.keys()):
         pair = Pair(before[key], after[key])

@@ -38,6 +38,6 @@ def signed_rank_test(cells: Cells) -> float:
         # The band is symmetric about the allowance, so leaving it out favours neither sign.
         moved = excess[np.abs(excess) > 2 * allowance]
         ranks = np.arange(1.0, len(moved) + 1)
-        total += ranks @ np.sign(moved[np.abs(moved).argsort()])
-        variance += ranks @ ranks
+        total += float(ranks @ np.sign(moved[np.abs(moved).argsort()]))
+        variance += float(ranks @ ranks)
     return float(ndtr((1 - total) / math.sqrt(variance))) if variance else 1.0

@@ -106,7 +106,7 @@ def _overall(verdict: Verdict) -> Iterator[Block]:
         if g.kind == "suite"
     ]
     if rows:
-        header = ["method", "score", "error ratio, all cases", "SRR before vs after"]
+        header = ["method", "score", "error ratio overall", "SRR before vs after"]
         yield Table(header, rows, text_columns=2)
 
 
