@@ -1,0 +1,106 @@
+"""A slice of benchmarks/maciel, against its stored records and the thesis's own numbers."""
+
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pytest_vlse as vlse
+from pytest_vlse.analysis.fields import rank_cells
+from pytest_vlse.cli import main
+from pytest_vlse.report.rows import summary_rows
+from pytest_vlse.results import baseline, reference
+
+ROOT = Path(__file__).parents[2]
+STORED = {
+    "emulator": reference.SHIPPED["maciel"],
+    "design": ROOT / "benchmarks/maciel/designs.json.gz",
+}
+SLICE = ["--vlse-functions=branin,otl_circuit", "--vlse-sizes=10d", "--vlse-replicates=8"]
+AUTHOR = """
+import pytest_vlse as vlse
+
+{marker}
+def test_mine(vlse_case):
+    vlse_case.evaluate("mean")
+"""
+
+
+@pytest.fixture
+def compare(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return import_module("maciel.compare")
+
+
+def beside_published(compare, ranks, study):
+    names = compare.EMULATORS if study == "emulator" else compare.DESIGNS
+    ranks = compare.agreement.under_thesis_names(ranks, names)
+    return compare.agreement.beside_published(ranks, study)
+
+
+@pytest.mark.parametrize(("study", "methods"), [("emulator", 3), ("design", 4)])
+def test_a_rerun_agrees_with_the_stored_records_and_the_thesis(
+    compare, study, methods, tmp_path, capsys
+):
+    # -P keeps the root off the path, so that an installed wheel is what runs.
+    command = [sys.executable, "-P", "-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider"]
+    command += [f"benchmarks/maciel/{study}s.py", *SLICE, f"--vlse-report={tmp_path}"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    # Rounding sends chains apart, so the gate judges: neither side may be the worse.
+    sides = [str(STORED[study]), str(tmp_path)]
+    for pair in (sides, sides[::-1]):
+        status = main(["compare", *pair, "--partial", "--alpha=0.001"])
+        printed = capsys.readouterr().out
+        assert status == 0, f"If this is intended, run `make maciel-records`.\n{printed}"
+        assert f"{16 * methods} of " in printed
+
+    medians = beside_published(compare, vlse.rank(tmp_path), study)
+    targets = compare.agreement.targets(medians)
+    assert targets["of"].sum() == 2 * methods
+    assert set(targets.verdict) == {"met"}, compare.agreement.misses(medians)
+
+    compare.main([str(tmp_path)])
+    assert "2 of 80 cells, 8 of 20 replicates" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("study", "fits", "compared"), [("emulator", 4800, 3 * 74), ("design", 6400, 291)]
+)
+def test_the_stored_records_are_whole_and_meet_the_targets(compare, study, fits, compared):
+    records = baseline.read(STORED[study]).cases
+    assert len(records) == fits
+    header, *rows = summary_rows(rank_cells(records))
+    medians = beside_published(compare, pd.DataFrame(rows, columns=header), study)
+    targets = compare.agreement.targets(medians)
+    assert targets["of"].sum() == compared
+    assert set(targets.verdict) == {"met"}, targets
+
+
+def test_medians_are_judged_by_their_own_rule(compare):
+    # Table A.2 has, for branin, GP 0.118 (IQR 0.0435), TGP 0.131 and BASS 0.268.
+    def agreeing(**medians):
+        cell = {"function": "branin", "d": 2, "n": 20, "metric": "rmspe"}
+        ranks = pd.DataFrame([cell | {"method": m, "median": v} for m, v in medians.items()])
+        return beside_published(compare, ranks, "emulator").agrees.tolist()
+
+    assert agreeing(gp=0.15, tgp=0.26, bass=0.001) == [True, True, True]
+    assert agreeing(gp=0.001, tgp=0.27, bass=0.54) == [False, False, False]
+
+
+def test_the_advised_marker_borrows_every_cell_of_the_reference(pytester):
+    pytester.makepyfile(AUTHOR.format(marker="@vlse.benchmark"))
+    refused = pytester.runpytest("--vlse-reference=maciel")
+    assert refused.ret == 4
+    (marker,) = re.findall(r"@vlse\.benchmark\(.*\)", str(refused.stdout) + str(refused.stderr))
+
+    pytester.makepyfile(AUTHOR.format(marker=marker))
+    ran = pytester.runpytest("--vlse-reference=maciel", "--vlse-replicates=1", "--vlse-report=out")
+    assert ran.ret == 0
+    counts = vlse.load("out").method.value_counts().to_dict()
+    assert counts == dict.fromkeys(["mine", "maciel:gp", "maciel:tgp", "maciel:bass"], 80)
