@@ -53,6 +53,7 @@ def judge(baseline: Side, now: Side, rules: Rules, *, partial: bool = False) -> 
         compared=pairing.compared,
         total=pairing.total,
         stale=pairing.stale,
+        unmatched=pairing.unmatched,
         flaws=flaws,
         problems=pairing.problems,
         notes=pairing.notes,

@@ -22,6 +22,7 @@ class Pairing:
     compared: int = 0
     total: int = 0
     stale: int = 0  # baseline cases with no counterpart
+    unmatched: int = 0  # cases on one side only that fail the gate
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -39,7 +40,7 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
     pairing.total = len(before.keys() | after.keys()) - len(resettled)
     _report_unmatched(pairing, absent, new, resettled, partial)
 
-    changed = []
+    changed, new_intervals = [], set()
     lacking: defaultdict[str, list[Record]] = defaultdict(list)
     replicates: Counter[tuple[str, Cell]] = Counter()
     names = {}
@@ -49,14 +50,22 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
             continue
         if not (pair.before.data and pair.after.data and pair.before.data.matches(pair.after.data)):
             changed.append(pair.after)
-        elif gap := _missing_score(pair):
+            continue
+        # Also beside a missing score, or accepting that change would hide a loss in the others.
+        for metric in gated_metrics(pair):
+            if metric in pair.before.scores and metric in pair.after.scores:
+                pairing.pairs[pair.after.method, metric].append(pair)
+        if gap := _missing_score(pair):
             lacking[gap].append(pair.after)
         else:
             pairing.compared += 1
             replicates[key[:2]] += 1
             names[key[:2]] = f"{key[0]} on {key[1].function}-{pair.after.size}"
-            for metric in gated_metrics(pair):
-                pairing.pairs[pair.after.method, metric].append(pair)
+            if "interval_score" in pair.after.scores.keys() - pair.before.scores.keys():
+                new_intervals.add(pair.after.method)
+    if new_intervals:
+        methods = first_few(sorted(new_intervals))
+        pairing.notes.append(f"The baseline has no intervals for {methods}: save to gate them.")
     if changed:
         cause = "the function, the design or the root seed is not the baseline's"
         pairing.problems.append(f"data changed in {_listed(changed)}: {cause}.")
@@ -115,6 +124,7 @@ def _report_unmatched(
             if partial:
                 pairing.notes.append(f"{what}: {counted(len(unmatched), 'case')}, left out.")
             else:
+                pairing.unmatched += len(unmatched)
                 pairing.problems.append(f"{what}: {_listed(unmatched)}.")
 
 

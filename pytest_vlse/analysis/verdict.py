@@ -42,6 +42,7 @@ class Verdict(Struct, frozen=True):
     compared: int
     total: int
     stale: int  # baseline cases with no counterpart now
+    unmatched: int  # cases on one side only, which a partial gate would leave out
     flaws: list[str]  # of the run itself: saving cannot accept these
     problems: list[str]  # why cases could not be compared
     notes: list[str]

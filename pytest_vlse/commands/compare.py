@@ -5,7 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.report.blocks import Command, as_text
+from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.report.blocks import Block, Command, as_text
+from pytest_vlse.report.provenance import resumption
 from pytest_vlse.report.summary import Summary, write_verdict
 from pytest_vlse.report.verdicts import Remedies, verdict_blocks
 from pytest_vlse.results import baseline, journal
@@ -32,9 +34,8 @@ def run(arguments: Namespace) -> int:
     flags = study.header.request.flags() if study else []
     accept = []
     if study and arguments.baseline.is_file():
-        prune = ["--prune"] * bool(
-            verdict.stale and not (arguments.partial or study.plan.selection)
-        )
+        is_whole = verdict.stale and not baseline.left_out(study, baseline.read(arguments.baseline))
+        prune = ["--prune"] * bool(is_whole and not arguments.partial)
         line = shlex.join(["vlse", "save", str(arguments.now), str(arguments.baseline), *prune])
         accept.append(Command("If the change is intended, accept it", line))
 
@@ -42,14 +43,24 @@ def run(arguments: Namespace) -> int:
         return shlex.join(["pytest", test, "--vlse", *flags, "-o", "vlse_baseline="])
 
     blocks = list(verdict_blocks(verdict, Remedies(rerun, accept, "--partial")))
+    blocks.insert(1, f"Before: {arguments.baseline}. After: {arguments.now}.")
+    blocks += resumption(study) if study else ()
     print(as_text(blocks))
-    if study:
+    if study and not arguments.now.samefile(arguments.baseline):
         try:
-            write_verdict(arguments.now, verdict)
-            Summary(study).write(arguments.now, blocks)
+            _write(arguments.now, Summary(study), verdict, blocks)
         except OSError as error:  # A read-only archive can still be compared.
             print(f"The verdict was not written to {arguments.now}: {error.strerror}.")
     return 0 if verdict.passed else 1
+
+
+def _write(folder: Path, summary: Summary, verdict: Verdict, blocks: list[Block]) -> None:
+    write_verdict(folder, verdict)
+    summary.write(folder, blocks)
+    if (folder / "report.html").exists():
+        from pytest_vlse.report.html import write_html
+
+        write_html(folder, summary, verdict)
 
 
 def _side(path: Path, partial: bool) -> tuple[Side, Run | None]:

@@ -12,12 +12,12 @@ from pytest_vlse.functions.formulas import ENTRIES
 from pytest_vlse.report import html
 from pytest_vlse.report.blocks import Block, as_text
 from pytest_vlse.report.contents import Contents
-from pytest_vlse.report.figures.chart import CREATOR
 from pytest_vlse.report.latex import latex_files
 from pytest_vlse.report.provenance import caveats
 from pytest_vlse.report.summary import Summary, read_verdict
 from pytest_vlse.report.verdicts import verdict_blocks
 from pytest_vlse.results import files, journal
+from pytest_vlse.results.folder import clear_paper
 
 _TABLES = ("results.csv", "summary.csv", "summary.md")
 
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
     summary, verdict = Summary(journal.read(folder)), read_verdict(folder)
     _restore_tables(folder, summary, verdict)
     contents = Contents(summary, verdict)
-    _remove_earlier_output(folder)
+    clear_paper(folder)
     (folder / "figures").mkdir(exist_ok=True)
     charts = tqdm(list(contents.charts()), unit="figure", leave=False, disable=None)
     drawings = {chart.name: chart.render(folder / "figures") for chart in charts}
@@ -59,10 +59,3 @@ def _restore_tables(folder: Path, summary: Summary, verdict: Verdict | None) -> 
             summary.write(Path(drafts), [*outcome, *caveats(summary.run)])
             for name in missing:
                 Path(drafts, name).replace(folder / name)
-
-
-def _remove_earlier_output(folder: Path) -> None:
-    """Another study in this folder may have left figures and tables. The user's own files stay."""
-    for path in (*folder.glob("figures/*.pdf"), *folder.glob("tables/*.tex")):
-        if path.is_file() and CREATOR.encode() in path.read_bytes():
-            path.unlink()

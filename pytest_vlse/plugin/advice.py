@@ -12,6 +12,7 @@ from pytest_vlse.plugin.flags import VALUE_FLAGS
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Command
 from pytest_vlse.report.verdicts import Remedies
+from pytest_vlse.results.baseline import Baseline, left_out
 from pytest_vlse.results.run import Run
 
 
@@ -28,10 +29,12 @@ class Advice:
         line = self._again(["report", "resume"], f"--vlse-resume={self.shown(folder)}")
         return Command("Run what is left", line)
 
-    def remedies(self, verdict: Verdict, run: Run, folder: Path | None) -> Remedies:
+    def remedies(
+        self, verdict: Verdict, run: Run, stored: Baseline, folder: Path | None
+    ) -> Remedies:
         assert self._options.baseline
         baseline = self.shown(self._options.baseline)
-        prune = verdict.stale and not (self._options.partial or run.plan.selection)
+        prune = verdict.stale and not (self._options.partial or left_out(run, stored))
         dropped = ["baseline", "partial", "save", "prune", "report", "resume"]
         again = self._again(dropped, f"--vlse-save={baseline}", *["--vlse-prune"] * bool(prune))
         accept = [Command("If the change is intended, accept it", again)]

@@ -145,6 +145,7 @@ class Collection:
                 versions=environment.versions(self._modules),
                 study=hashlib.sha256(identity).hexdigest()[:16],
                 files=tuple(sorted(self._files)),
+                by_file=any(path.endswith(".py") for path in session.config.args),
                 selection=tuple(selection),
                 collection_errors=tuple(self._errors),
             )

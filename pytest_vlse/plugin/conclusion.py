@@ -10,6 +10,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Block, Command, Heading
+from pytest_vlse.report.provenance import resumption
 from pytest_vlse.report.summary import Summary, write_verdict
 from pytest_vlse.report.verdicts import saved_blocks, verdict_blocks
 from pytest_vlse.results import baseline
@@ -42,7 +43,7 @@ class Conclusion:
             now = Side(self.summary.records, self._run.plan.versions, flaws)
             before = Side(stored.cases, stored.versions)
             verdict = judge(before, now, self._options.rules, partial=self._options.partial)
-            remedies = self._advice.remedies(verdict, self._run, self._folder)
+            remedies = self._advice.remedies(verdict, self._run, stored, self._folder)
             self.checks.append(Check("gate", verdict.passed, [*verdict_blocks(verdict, remedies)]))
             self._verdict = verdict
         if self._options.save:
@@ -68,6 +69,7 @@ class Conclusion:
         if not self._folder:
             yield "No benchmark was collected."
             return
+        yield from resumption(self._run)
         if not self._run.finished:
             tried = f"{len(self._run.outcomes):,} of {len(self._run.plan.tasks):,} cases"
             yield Heading(f"Unfinished: {tried} ran.")

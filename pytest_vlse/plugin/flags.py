@@ -1,5 +1,7 @@
 """The command-line flags and ini keys."""
 
+from typing import Literal
+
 import pytest
 
 _SWITCHES = {
@@ -28,6 +30,12 @@ _INI_KEYS = {
     "vlse_max_ratio": "a single case this many times worse fails the gate (default: 100)",
     "vlse_seed": "the root seed of all data (default: 0)",
 }
+_NUMBERS: dict[str, Literal["float", "int"]] = {
+    "vlse_alpha": "float",
+    "vlse_tolerance": "float",
+    "vlse_max_ratio": "float",
+    "vlse_seed": "int",
+}
 VALUE_FLAGS = tuple(_VALUES)
 
 
@@ -38,7 +46,9 @@ def declare(parser: pytest.Parser) -> None:
     for flag, (metavar, text) in _VALUES.items():
         group.addoption(flag, metavar=metavar, help=text)
     for key, text in _INI_KEYS.items():
-        parser.addini(key, text, default="")
+        # From pytest 9, native TOML tables hold numbers, and each key must declare its type.
+        kind = _NUMBERS.get(key) if pytest.version_tuple[:1] >= (9,) else None
+        parser.addini(key, text, kind, default="")
 
 
 def any_given(config: pytest.Config) -> bool:

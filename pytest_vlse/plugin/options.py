@@ -70,8 +70,9 @@ def _check_combination(options: Options, config: pytest.Config) -> None:
 def _ini(config: pytest.Config, key: str) -> str:
     try:
         return str(config.getini(key)).strip()
-    except TypeError as error:
-        raise InputError(f"{error}. Put the value in quotes.") from None
+    except (TypeError, ValueError, pytest.UsageError) as error:
+        wanted = "a path" if key == "vlse_baseline" else "a number"
+        raise InputError(f"{key} takes {wanted} ({error}).") from None
 
 
 def _path(given: str | None, home: Path) -> Path | None:

@@ -43,6 +43,8 @@ class Recorder:
         if self.earlier is None:
             return Run(self._header, plan)
         _check_same_tasks(self.earlier, plan)
+        if self._options.baseline or self._options.save:
+            _check_same_commit(self.earlier, origin.commit)
         self.earlier.header = structs.replace(self.earlier.header, rules=self._options.rules)
         self.earlier.resumptions.append(origin)
         return self.earlier
@@ -83,6 +85,16 @@ class Recorder:
             self._journal.close()
         if self._lock:
             self._lock.release()
+
+
+def _check_same_commit(earlier: Run, commit: str) -> None:
+    others = {origin.commit for origin in (earlier.header.provenance, *earlier.resumptions)}
+    if (others := others - {commit, ""}) and commit and earlier.passed_tasks():
+        raise InputError(
+            f"The run has results from commit {min(others)[:7]}, which cannot be gated or saved "
+            f"as those of {commit[:7]}. Start a new run. If the methods have not changed, resume "
+            "without a baseline (-o vlse_baseline=), then use `vlse compare` or `vlse save`."
+        )
 
 
 def _check_same_tasks(earlier: Run, plan: Plan) -> None:

@@ -27,6 +27,15 @@ def caveats(run: Run) -> Iterator[str]:
         )
 
 
+def resumption(run: Run) -> Iterator[str]:
+    """A reminder that a resumed run's records need not be of today's code."""
+    if run.resumptions:
+        first = run.header.provenance
+        commits = dict.fromkeys(origin.commit[:7] for origin in (first, *run.resumptions))
+        mixed = f", and spans the commits {', '.join(commits)}" if len(commits) > 1 else ""
+        yield f"Resumed: this run keeps the results that passed since {first.started}{mixed}."
+
+
 def failure_blocks(records: Sequence[Record]) -> Iterator[Block]:
     """A row for each method and cause, the commonest first."""
     causes = defaultdict(list)

@@ -1,11 +1,13 @@
 """The gate's verdict, and what a save changed, in words."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.gate import Side, judge
+from pytest_vlse.analysis.pairing import FEWEST_REPLICATES
 from pytest_vlse.analysis.verdict import Group, Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Command, Heading, Table, number
@@ -29,7 +31,8 @@ def headline(verdict: Verdict) -> str:
         return f"Gate passed: {compared}, no regression."
     if methods := sorted({group.method for group in verdict.found("regressed")}):
         return f"Gate failed: SRR regression in {first_few(methods)}; {compared}."
-    return f"Gate failed: {compared}."
+    cause = "the run has flaws" if verdict.flaws else "the baseline does not serve this run"
+    return f"Gate failed: {compared}; {cause}."
 
 
 def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterator[Block]:
@@ -68,6 +71,9 @@ def saved_blocks(saved: Saved, path: Path, rules: Rules) -> Iterator[Block]:
         limit = 1 + rules.tolerance
         yield from _titled("Got worse", [g for g in cells if g.ratio > limit])
         yield from _titled("Got better", [g for g in reversed(cells) if g.ratio < 1 / limit])
+    replicates = Counter(key[:2] for key in new)
+    if thin := sum(count < FEWEST_REPLICATES for count in replicates.values()):
+        yield f"A gate needs {FEWEST_REPLICATES} replicates, and {counted(thin, 'cell')} had fewer."
     if counts["kept though not run"]:
         yield "A gate will expect the kept cases too. Prune them if they are gone for good."
 
@@ -149,6 +155,6 @@ def _remedies(verdict: Verdict, remedies: Remedies) -> Iterator[Block]:
     if verdict.flaws:
         yield "Mend these cases first. To leave a benchmark out, deselect it rather than skip it."
         return
-    if verdict.compared < verdict.total and not verdict.notes and not regressed:
+    if verdict.unmatched and verdict.compared and not regressed:
         yield f"To gate only the cases that are on both sides, add {remedies.partial_flag}."
     yield from remedies.accept

@@ -47,7 +47,7 @@ def read(path: Path) -> Baseline:
     remake = f"pytest --vlse-save={quote(str(path))}"
     if not path.is_file():
         raise InputError(f"There is no baseline file at {path}. Make one with: {remake}")
-    remedy = f"Restore it from version control, or delete it and run: {remake}"
+    remedy = f"Restore it from version control or, if it is lost, delete it and run: {remake}"
     try:
         files.check_size(path, MOST_BYTES)
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
@@ -68,7 +68,10 @@ def read(path: Path) -> Baseline:
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a readable baseline: {error}. {remedy}") from None
+        # Never advise deleting what may be some other file.
+        other = "Check the path, or make a baseline with: pytest --vlse-save=FILE"
+        advice = remedy if FORMAT.encode() in content else other
+        raise InputError(f"{path} is not a readable baseline: {error}. {advice}") from None
     return baseline
 
 
@@ -103,6 +106,12 @@ def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
     ran = [record for record in run.records() if record.policy.gated]
     if not ran:
         raise InputError("No benchmark recorded anything to save. Check the paths and selection.")
+    for record in ran:
+        if absent := [name for name in record.policy.metrics if name not in record.scores]:
+            raise InputError(
+                f"gate= names {absent[0]}, which {record.name} did not record, so no gate could "
+                f"pass. It recorded {', '.join(record.scores)}."
+            )
     # The lock lives elsewhere so that none is left beside a committed file.
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
     with FileLock(Path(tempfile.gettempdir(), f"pytest-vlse-{name}.lock")):
@@ -120,26 +129,41 @@ def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
 
 def check_prunable(run: Run, baseline: Baseline) -> None:
     """Refuse to prune where cases are absent only because they were not selected."""
-    # Test files are named from pytest's root, which `vlse save` can only look for.
-    roots = [Path(run.header.provenance.root), Path.cwd(), *Path.cwd().parents]
-    uncollected = {
-        file
-        for file in baseline.sources.values()
-        if file not in run.plan.files and any((root / file).exists() for root in roots)
-    }
-    reasons = [*run.plan.selection, *(f"{file} was not collected" for file in sorted(uncollected))]
-    if reasons:
+    if reasons := left_out(run, baseline):
         raise InputError(
             f"Pruning would drop cases that this run merely left out ({first_few(reasons)}). "
-            "Run every benchmark of the baseline, or save without pruning."
+            "Run every benchmark of the baseline, by folder if a file is gone, or save without "
+            "pruning."
         )
+
+
+def left_out(run: Run, baseline: Baseline) -> list[str]:
+    """The signs that a run is only a part of the baseline's benchmarks."""
+    # Test files are named from pytest's root, which can move with the folder that it is run in.
+    roots = [Path(run.header.provenance.root), Path.cwd(), *Path.cwd().parents]
+    planned = {(task.method, _file_name(task.test)) for task in run.plan.tasks}
+    uncollected = {
+        file
+        for method, file in baseline.sources.items()
+        if file not in run.plan.files
+        and (method, _file_name(file)) not in planned
+        and (run.plan.by_file or any((root / file).exists() for root in roots))
+    }
+    return [*run.plan.selection, *(f"{file} was not collected" for file in sorted(uncollected))]
+
+
+def _file_name(test: str) -> str:
+    return test.partition("::")[0].rpartition("/")[2]
 
 
 def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Baseline:
     old = {case.key: case for case in before.cases}
     new = {record.key: _entry(record, old.get(record.key)) for record in ran}
     cases = new if prune else old | new
-    sources = before.sources | {record.method: record.test.split("::")[0] for record in ran}
+    sources = dict(before.sources)
+    for method, file in {record.method: record.test.partition("::")[0] for record in ran}.items():
+        if not sources.get(method, "").endswith(f"/{file}"):  # the same file, from a subfolder
+            sources[method] = file
     methods = sorted({case.method for case in cases.values()} & sources.keys())
     return structs.replace(
         EMPTY,

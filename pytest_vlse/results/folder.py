@@ -11,6 +11,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.results import journal
 
 DERIVED_FILES = ("results.csv", "summary.csv", "summary.md", "gate.json", "report.html")
+CREATOR = "vlse report"  # Every figure and LaTeX file that it writes says so.
 
 
 def fresh(root: Path) -> Path:
@@ -53,3 +54,12 @@ def clear_derived(folder: Path) -> None:
     """Remove the files that describe an earlier state of the journal."""
     for name in DERIVED_FILES:
         (folder / name).unlink(missing_ok=True)
+    clear_paper(folder)
+
+
+def clear_paper(folder: Path) -> None:
+    """Remove the figures and LaTeX that `vlse report` wrote. The user's own files stay."""
+    for pattern in ("figures/*.pdf", "tables/*.tex", "methods.tex", "report.tex"):
+        for path in folder.glob(pattern):
+            if path.is_file() and CREATOR.encode() in path.read_bytes():
+                path.unlink()

@@ -36,6 +36,7 @@ def merge(runs: Runs) -> Run:
             tasks=tuple(tasks.values()),
             functions=tuple(dict.fromkeys(facts for plan in plans for facts in plan.functions)),
             versions=_versions(plans),
+            by_file=any(plan.by_file for plan in plans),
             study="+".join(sorted({plan.study for plan in plans})),
             files=tuple(sorted({file for plan in plans for file in plan.files})),
             selection=tuple(sorted({option for plan in plans for option in plan.selection})),

@@ -116,6 +116,7 @@ class Plan(Stored, frozen=True, tag="plan"):
     versions: dict[str, str]
     study: str  # a digest of every declared case and of the selection, the same in all shards
     files: tuple[str, ...] = ()  # the test files that were collected
+    by_file: bool = False  # whether the command named test files
     selection: tuple[str, ...] = ()  # the options that left tests or cases out
     collection_errors: tuple[str, ...] = ()
     borrowed: tuple[Record, ...] = ()  # a reference's records of the planned cases

@@ -9,6 +9,7 @@ from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.designs.warming import warm_up
 from pytest_vlse.errors import InputError, unknown_name
 from pytest_vlse.study.adapters import samplers
+from pytest_vlse.study.adapters.signatures import accepts
 
 
 def check(design: object) -> None:
@@ -38,7 +39,7 @@ def _resolved(design: object) -> Any:
             raise unknown_name("design", design, designs.BY_NAME)
         return designs.BY_NAME[design]
     design = samplers.adapted(design)
-    if not (callable(design) or hasattr(design, "__len__")):
+    if not (accepts(design, 3) if callable(design) else hasattr(design, "__len__")):
         raise InputError(
             "A design is a name, a callable (n, d, rng), an (n, d) array, a SciPy QMC engine or "
             f"an SMT sampler; got {design!r}."

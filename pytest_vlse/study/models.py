@@ -8,6 +8,7 @@ from pytest_vlse import emulators
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, unknown_name
 from pytest_vlse.study.adapters import estimators, smt, uncertainty
+from pytest_vlse.study.adapters.signatures import accepts
 
 
 class Fit(NamedTuple):
@@ -65,6 +66,11 @@ def _is_model(model: object) -> bool:
 
 
 def _built(source: Any) -> Any:
+    if callable(source) and not accepts(source, 0):
+        raise InputError(
+            f"{source!r} needs arguments; expected a model with fit and predict, or a factory of "
+            "no arguments. Call a function of the data yourself, and pass its result to record."
+        )
     model = emulators.build(source) if isinstance(source, str) else source()
     if not _is_model(model):
         raise InputError(

@@ -273,3 +273,36 @@ def test_an_ungated_method_is_context(project):
     result = project.gate()
     assert result.ret == 0
     assert "10 of 10 cases compared" in result.text
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="native TOML came with pytest 9")
+def test_native_toml_takes_numbers(saved):
+    saved.setenv("HARM", "1.2")
+    saved.pytester.makepyprojecttoml("[tool.pytest]\nvlse_tolerance = 0.3\nvlse_seed = 0")
+    assert saved.gate().ret == 0
+
+
+def test_intervals_that_the_baseline_lacks_are_pointed_out(project):
+    project.setenv("NO_SD", "1")
+    project.save()
+    project.delenv("NO_SD")
+    assert "The baseline has no intervals for mine" in project.gate().text
+
+
+def test_comparing_a_run_with_itself_leaves_its_verdict(saved):
+    saved.setenv("HARM", "2")
+    saved.gate("--vlse-report=out")
+    assert "Before: out. After: out." in saved.vlse("compare", "out", "out")[1]
+    assert "Gate failed" in (saved.path / "out/summary.md").read_text()
+
+
+def test_a_folder_never_holds_the_figures_or_the_verdict_of_an_earlier_state(saved):
+    saved.setenv("HARM", "2")
+    saved.run("--vlse-report=out")
+    saved.vlse("report", "out")
+    saved.vlse("compare", "baseline.json", "out")
+    assert "Gate failed" in (saved.path / "out/report.html").read_text(encoding="utf-8")
+    (saved.path / "out/tables/own.tex").write_text("mine")
+    saved.run("--vlse-report=out")
+    left = [path.name for kind in ("tex", "pdf") for path in saved.path.glob(f"out/**/*.{kind}")]
+    assert left == ["own.tex"]

@@ -127,3 +127,19 @@ def test_two_runs_at_once_do_not_collide(project):
     assert [run.wait(timeout=120) for run in runs] == [0, 0]
     assert [len(project.rows(path)) for path in project.path.glob(".vlse/2*")] == [5, 5]
     assert "10 of 10 cases compared" in project.gate().text
+
+
+def test_results_of_another_commit_are_neither_gated_nor_saved(saved):
+    def commit():
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        subprocess.run([*git, "commit", "--quiet", "--allow-empty", "-m", "change"], check=True)
+
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    commit()
+    saved.run("--vlse-report=out")
+    assert "Resumed: this run keeps" in saved.gate("--vlse-resume=out").text
+    commit()
+    for result in saved.gate("--vlse-resume=out"), saved.save("--vlse-resume=out"):
+        assert (result.ret, "has results from commit" in result.text) == (4, True)
+    assert saved.run("--vlse-resume=out").ret == 0
+    assert "spans the commits" in saved.vlse("compare", "baseline.json", "out")[1]

@@ -123,3 +123,46 @@ def test_prune_is_refused_on_a_subset(saved, subset):
     assert saved.run("--vlse-report=out", *subset).ret == 0
     assert saved.vlse("save", "out", "baseline.json", "--prune")[0] == 4
     assert saved.baseline.read_text() == before
+
+
+def test_a_loss_is_shown_beside_a_change_in_the_gated_scores(saved):
+    saved.setenv("HARM", "5")
+    saved.setenv("NO_SD", "1")
+    failed = saved.gate().text
+    assert "SRR regression in mine" in failed
+    assert "--vlse-partial" not in failed
+    assert "Got worse" in saved.save().text
+
+
+def test_a_gated_score_that_is_never_recorded_is_not_saved(project):
+    project.write(
+        "@vlse.benchmark(**GRID, gate={'mea': 'lower'})\ndef test_m(vlse_case):\n"
+        "    guess(vlse_case, metrics={'mae': 1})"
+    )
+    result = project.save()
+    assert (result.ret, "gate= names mea" in result.text) == (1, True)
+    assert not project.baseline.exists()
+
+
+@pytest.mark.parametrize("first", [".", "suite"])
+def test_pruning_does_not_depend_on_the_folder_that_pytest_runs_in(project, monkeypatch, first):
+    def save(folder, *args):
+        monkeypatch.chdir(project.path / folder)
+        return project.run(f"--vlse-save={project.baseline}", *args)
+
+    (project.path / "suite").mkdir()
+    (project.path / "test_study.py").rename(project.path / "suite/test_study.py")
+    other = "@vlse.benchmark(**GRID)\ndef test_b(vlse_case): guess(vlse_case)"
+    project.write(other, "suite/test_other.py")
+    save(first)
+    before = project.baseline.read_text()
+    assert save(".", "suite/test_study.py", "--vlse-prune").ret == 4
+    assert save("suite", "--vlse-prune").ret == 0
+    assert project.baseline.read_text() == before
+
+
+def test_pruning_is_not_advised_where_it_would_be_refused(saved):
+    saved.write("@vlse.benchmark(**GRID)\ndef test_b(vlse_case): guess(vlse_case)", "test_other.py")
+    saved.save()
+    assert "prune" not in saved.gate("test_other.py", "--vlse-report=out").text
+    assert "prune" not in saved.vlse("compare", "baseline.json", "out")[1]

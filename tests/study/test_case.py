@@ -220,3 +220,10 @@ def test_scores_follow_the_scale_of_the_outputs(make_case, factor):
     plain, scaled = scores(1), scores(factor)
     assert scaled.rmspe / factor == pytest.approx(plain.rmspe)
     assert scaled.interval_score / factor == pytest.approx(plain.interval_score)
+
+
+def test_a_callable_of_the_wrong_form_is_told_the_right_one(make_case):
+    with pytest.raises(vlse.InputError, match="a factory of no arguments"):
+        make_case().evaluate(lambda x, y, x_test: y)
+    with pytest.raises(vlse.InputError, match=r"a callable \(n, d, rng\)"):
+        make_case(compare="designs").evaluate_design(lambda n, d: np.zeros((n, d)))

@@ -14,8 +14,8 @@ from matplotlib.text import Text
 
 from pytest_vlse.report.figures import lettering
 from pytest_vlse.report.figures.palette import INK
+from pytest_vlse.results.folder import CREATOR
 
-CREATOR = "vlse report"
 # Applied to matplotlib's defaults while drawing, so the user's settings neither count nor change.
 _STYLE: list[str | dict[str, Any]] = [
     "default",
