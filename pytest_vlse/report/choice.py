@@ -20,7 +20,11 @@ class Details(NamedTuple):
 
 
 def choice_blocks(
-    choice: Choice, details: Mapping[str, Details], output_sd: float, least_nse: float
+    choice: Choice,
+    details: Mapping[str, Details],
+    output_sd: float,
+    least_nse: float,
+    doubt: str = "",
 ) -> Iterator[Block]:
     yield Table(
         ["emulator", "SRR", "RMSPE", "NSE", "90% coverage", "seconds", "p"],
@@ -33,7 +37,7 @@ def choice_blocks(
     for name, known in details.items():
         if known.failure:
             yield f"{name} could not be fitted, and ranks last: {known.failure}"
-    yield ""
+    yield f"\n{doubt}\n" if doubt else ""
     yield from _verdict(choice, least_nse)
     if choice.contenders:
         first = next(standing for standing in choice.standings if standing.nse >= least_nse)
