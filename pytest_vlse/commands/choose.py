@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,16 @@ import numpy as np
 from tqdm import tqdm
 
 from pytest_vlse import emulators
-from pytest_vlse.analysis.choice import choose
-from pytest_vlse.analysis.fields import POOR_NSE
+from pytest_vlse.analysis.choice import Choice, Standing, choose
+from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
+from pytest_vlse.arrays import sd_of
 from pytest_vlse.errors import InputError, counted, first_few, unknown_name
 from pytest_vlse.functions import Dataset
+from pytest_vlse.functions.tables.failed_runs import suspects
 from pytest_vlse.report.blocks import as_text
 from pytest_vlse.report.choice import Details, choice_blocks
 from pytest_vlse.study import models
-from pytest_vlse.study.cross_validation import CrossValidation
+from pytest_vlse.study.cross_validation import CrossValidation, Validated
 
 # A name -> a built-in emulator and its settings. Of equals the earliest ranks first, so the
 # simplest lead. Stored runs are often noisy, hence the nugget.
@@ -27,6 +30,7 @@ _CANDIDATES: dict[str, tuple[str, dict[str, object]]] = {
     "gp_nugget": ("gp", {"nugget": True}),
     **{name: (name, {}) for name in emulators.BY_NAME},
 }
+_MOST = 0.75  # of the squared error
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -65,10 +69,8 @@ def run(arguments: Namespace) -> int:
 
     candidates = {name: _build(name) for name in names}
     _compile(candidates)
-    with tqdm(total=len(names) * plan.sizes.size, unit="fit", leave=False, disable=None) as bar:
-        validated = plan.validate(list(candidates.values()), bar.update)
-    results = dict(zip(names, validated, strict=True))
-    choice = choose({n: own.errors for n, own in results.items()}, plan.sizes, arguments.min_nse)
+    results, choice = _contest(plan, candidates, arguments.min_nse)
+    doubt = _failed_runs(dataset, candidates, _best(choice).error * plan.sd, arguments.seed)
     details = {
         name: Details(
             code=repr(candidates[name]),
@@ -78,8 +80,56 @@ def run(arguments: Namespace) -> int:
         )
         for name, own in results.items()
     }
-    print(as_text(choice_blocks(choice, details, plan.sd, arguments.min_nse)))
+    print(as_text(choice_blocks(choice, details, plan.sd, arguments.min_nse, doubt)))
     return int(choice.outcome == "none fitted")
+
+
+def _contest(
+    plan: CrossValidation, candidates: Mapping[str, object], least_nse: float
+) -> tuple[dict[str, Validated], Choice]:
+    fits = len(candidates) * plan.sizes.size
+    with tqdm(total=fits, unit="fit", leave=False, disable=None) as bar:
+        validated = plan.validate(list(candidates.values()), bar.update)
+    results = dict(zip(candidates, validated, strict=True))
+    return results, choose({n: own.errors for n, own in results.items()}, plan.sizes, least_nse)
+
+
+def _best(choice: Choice) -> Standing:
+    return min(choice.standings, key=lambda standing: np.nan_to_num(standing.error, nan=np.inf))
+
+
+def _failed_runs(
+    dataset: Dataset, candidates: Mapping[str, object], error: float, seed: int
+) -> str:
+    """Name the odd outputs, if most of the best emulator's squared error goes when they do.
+
+    Their own residuals would not tell: a few runs hold most of the error in ordinary tables too,
+    and a failed run spoils the predictions of its neighbours.
+    """
+    x, y, odd = dataset.to_unit(dataset.x), dataset.y, suspects(dataset.y)
+    if not odd.any() or not 1 - (error / sd_of(y)) ** 2 < EXCELLENT_NSE:
+        return ""
+    try:
+        plan = CrossValidation(Dataset(dataset.name, x[~odd], y[~odd]), 1, seed)
+    except InputError:  # The other runs are too few, or all alike.
+        return ""
+    best = _best(_contest(plan, candidates, 0)[1])
+    without = best.error * plan.sd
+    if not without < error * np.sqrt((1 - _MOST) / np.mean(~odd)):
+        return ""
+    # Where the output has a true floor or ceiling, the other runs point to it or past it.
+    expected = _build(best.name).fit(x[~odd], y[~odd]).predict(x[odd]).clip(y.min(), y.max())
+    if np.median(abs(expected - y[odd])) <= 2 * without:
+        return ""
+    rows = (
+        f"row {row} ({value:.10g})"
+        for row, value in compress(zip(dataset.rows, y, strict=True), odd)
+    )
+    return (
+        f"First check {dataset.output} in {first_few(rows, 20)}.\n"
+        f"Most of the error comes from there: the other runs alone give an RMSPE of {without:.3g}, "
+        f"not {error:.3g}.\nDelete or correct any run that failed, then choose again."
+    )
 
 
 def _names(given: str | None) -> list[str]:
@@ -92,7 +142,7 @@ def _names(given: str | None) -> list[str]:
     return [name for name in _CANDIDATES if name in wanted | {"mean"}]
 
 
-def _build(name: str) -> object:
+def _build(name: str) -> Any:
     built_in, settings = _CANDIDATES[name]
     return emulators.build(built_in).set_params(**settings)
 

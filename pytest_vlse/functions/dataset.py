@@ -1,6 +1,6 @@
 """Stored runs of a simulator."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from os import PathLike
@@ -59,6 +59,8 @@ class Dataset:
         The names of the columns of `x` and of `y`.
     left_out, notes
         For a table: why each column that was not used was left out, and remarks on its layout.
+    rows
+        Each run's row: in a file, as a spreadsheet numbers it.
 
     Examples
     --------
@@ -96,6 +98,7 @@ class Dataset:
         self.output = "y"
         self.left_out: dict[str, str] = {}
         self.notes: list[str] = []
+        self.rows: Sequence[object] = range(1, len(self.y) + 1)
         self.x_test: Array | None = None
         self.y_test: Array | None = None
         every_x = self.x
@@ -116,6 +119,7 @@ class Dataset:
                 raise InputError(
                     f"Every run of {name} has the same {what}, so there is nothing to emulate."
                 )
+        self._refuse_output_as_input(y)
         # Runs at the same inputs have the same number.
         self.sites: NDArray[np.intp] = np.unique(self.x, axis=0, return_inverse=True)[1].ravel()
         self.always = Whole(0, 0, len(self.y)).parse(always, f"always of {name}", self.d)
@@ -177,8 +181,10 @@ class Dataset:
 
     @classmethod
     def _from_runs(cls, name: str, runs: "Runs") -> Self:
-        dataset = cls(name, runs.x, runs.y)
-        dataset.inputs, dataset.output = runs.inputs, runs.output
+        import pandas as pd
+
+        dataset = cls(name, pd.DataFrame(runs.x, columns=runs.inputs), runs.y)
+        dataset.output, dataset.rows = runs.output, runs.rows
         dataset.left_out, dataset.notes = runs.left_out, runs.notes
         return dataset
 
@@ -235,6 +241,20 @@ class Dataset:
     def __repr__(self) -> str:
         tests = "" if self.y_test is None else f" and {counted(len(self.y_test), 'test run')}"
         return f"<Dataset {self.label}, {counted(len(self.y), 'run')}{tests}, d={self.d}>"
+
+    def _refuse_output_as_input(self, y: object) -> None:
+        """A Series keeps its name when it is transformed, so the name tells as the values do."""
+        y_names = _labels(y, 1) or [getattr(y, "name", None)]
+        half = self.y / 2  # so that differences cannot overflow
+        for name, column in zip(self.inputs, self.x.T, strict=True):
+            is_copy = (abs(column / 2 - half) <= 1e-6 * np.ptp(half)).all()
+            if is_copy or name in y_names:
+                raise InputError(
+                    f"The input {name!r} of {self.name} has the same "
+                    f"{'values' if is_copy else 'name'} as the output, so emulators would be given "
+                    f"the answer. Leave it out of the inputs, as with x.drop(columns={name!r})"
+                    f"{'' if is_copy else ', or rename y if it is another quantity'}."
+                )
 
     def _content(self) -> list[object]:
         arrays = (self.x, self.y, self.x_test, self.y_test)

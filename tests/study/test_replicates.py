@@ -42,7 +42,7 @@ def test_a_bad_family_is_refused(member, message):
 
 def test_the_first_runs_always_train_and_the_others_take_turns(make_case):
     x = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-    table = vlse.Dataset("table", x, x, always=4)
+    table = vlse.Dataset("table", x[::-1], x, always=4)
     cases = [make_case(replicate, functions=table, sizes=7) for replicate in range(20)]
     assert all(sorted([*case.y_train, *case.y_test]) == x for case in cases)
     assert set.intersection(*(set(case.y_train) for case in cases)) == {0, 1, 2, 3}

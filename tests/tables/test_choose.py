@@ -128,6 +128,30 @@ def test_duplicated_noise_fools_no_emulator(run):
     assert all(f"\n  {name} " in text for name in emulators.BY_NAME)
 
 
+@pytest.mark.parametrize("codes", [(-999, -999), (1e30, 1e30), (0, 0), (50, 50), (-1, 3.7e12)])
+def test_failed_runs_are_named_before_any_other_advice(run, codes):
+    y = 3 + np.sin(5 * X[:, 0]) * X[:, 1]
+    y[[7, 20]] = codes
+    _, text = run(y, "--emulators=gp,linear", "--repeats=1", "--min-nse=0.9")
+    advice = "First check thrust in row 9 ({:.10g}), row 22 ({:.10g}).".format(*codes)
+    assert text.index(advice) < text.index("None is good enough") < text.index("Add runs")
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.exp(9 * X.sum(axis=1)),
+        np.maximum(X.sum(axis=1) - np.sort(X.sum(axis=1))[3], 0),
+        np.round(3 * NOISE),
+        np.arange(33) == 4,
+    ],
+    ids=["steep corner", "true zeros", "counts", "one event"],
+)
+def test_ordinary_runs_are_not_taken_for_failures(run, y):
+    code, text = run(y, "--emulators=gp,linear", "--repeats=1")
+    assert (code, "First check" in text) == (0, False)
+
+
 def test_an_emulator_that_fails_once_ranks_last_with_its_reason(run, monkeypatch):
     fits, fit = iter(range(100)), emulators.Linear.fit
 

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pytest_vlse import Dataset, InputError
@@ -16,6 +16,8 @@ X = [[1200.5, -0.25], [900, 0.5], [1500.25, 1.125], [1000, -2]]
 Y = [31.5, 12.25, 40, 18.5]
 SEMICOLONS = CLEAN.replace(",", ";")
 BLANKS = CLEAN.replace(",", "  ")
+R = '"speed","angle","thrust"\n' + re.sub(r"(?m)^(\d)", r'"\1"', RUNS)
+COMSOL = "% Model:,rig.mph\n% Date:,Jan 1 2027 4 7\n% Table:,Thrust\n% {}\n" + RUNS
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,13 @@ SAVED = {
     "blanks after commas": CLEAN.replace(",", ", "),
     "no-break spaces": CLEAN.replace(",", ", \N{NO-BREAK SPACE} "),
     "savetxt": "# " + BLANKS,
+    "R": R.replace(",", " "),
+    "R with tabs and named rows": re.sub(r'"(\d)"', r'"rig \1"', R).replace(",", "\t"),
+    "R with semicolons, rows repeated": R.replace(",", ";").replace(".", ",").replace('"2', '"1.1'),
+    "COMSOL with commas": COMSOL.format("run,speed (1/min),angle,Thrust (kN)"),
+    "COMSOL aligned": COMSOL.format("run,top speed (m/s),angle,Thrust (kN)").replace(",", "   "),
+    "COMSOL crowded": COMSOL.format("run speed (m s^-1) angle,Thrust (kN)").replace(",", " "),
+    "percent comments": "% " + BLANKS.replace("\n3", "\n% second batch\n3"),
     "bars": CLEAN.replace(",", " | "),
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -92,6 +101,7 @@ REFUSED = {
     "stops before column 'thrust'": CLEAN.replace("900,", ""),
     "row 3 has 3 cells between its blanks": BLANKS.replace("900", ""),
     "R's row names": BLANKS.replace("run", ""),
+    "row 2 has 3 cells between its commas": "run,thrust\n1,31,5\n2,12,25\n",
     "holds categories (steel, brass)": with_column("metal", *["steel", "brass"] * 2),
     "looks like a summary": CLEAN + "Total,4600.75,-0.625,102.25\n",
     "Line 1 has a stray quote": '"Big" rig\n' + CLEAN,
@@ -116,6 +126,17 @@ REFUSED = {
 def test_a_refusal_names_the_cause(read, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         read(REFUSED[cause])
+
+
+def test_bad_cells_are_listed_one_a_line(read):
+    with pytest.raises(InputError) as refusal:
+        read(CLEAN + "5,1,1,?\n" * 12)
+    listed = [f"  row {row}, column thrust: '?'" for row in range(6, 16)]
+    assert str(refusal.value).splitlines()[1:-1] == [*listed, "  and 2 more"]
+
+
+def test_a_name_may_start_with_a_percent_sign(read):
+    assert read("% yield,a\n1,5\n7,3\n", "% yield").y.tolist() == [1, 7]
 
 
 def test_a_huge_or_missing_file_is_refused(read, tmp_path):
@@ -211,6 +232,7 @@ def test_a_frame_is_read_like_a_file(read):
 )
 def test_every_float_that_pandas_writes_reads_back_exactly(read, values, marks):
     frame = pd.DataFrame({"a": [0.5, 0.25, *values], "thrust": [*values, 0.5, 0.25]})
+    assume(abs(values[0] - 0.5) > 0.01)  # or the input may be a copy of the output
     dataset = read(frame.to_csv(sep=marks[0], decimal=marks[1], index=False))
     assert np.column_stack([dataset.x, dataset.y]).tolist() == frame.to_numpy().tolist()
 

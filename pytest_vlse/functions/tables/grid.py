@@ -23,6 +23,7 @@ _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"(?=[\t;,|]|$)')
 class Row(NamedTuple):
     number: int  # from 1, as a spreadsheet shows it
     cells: list[str]
+    line: str  # the file's line of that number
 
     @property
     def filled(self) -> int:
@@ -102,7 +103,8 @@ def _split(lines: list[str], separator: str, quoting: int = csv.QUOTE_MINIMAL) -
     for number, record in enumerate(frame.to_numpy().tolist(), 1):
         cells = [cell.strip() for cell in record if isinstance(cell, str)]
         if any(cells):
-            rows.append(Row(number, list(filter(None, cells)) if separator == BLANKS else cells))
+            cells = list(filter(None, cells)) if separator == BLANKS else cells
+            rows.append(Row(number, cells, lines[number - 1]))
     return rows
 
 

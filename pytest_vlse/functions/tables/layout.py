@@ -10,7 +10,9 @@ from pytest_vlse.functions.tables.grid import BLANKS, SEPARATORS, Row, read_rows
 from pytest_vlse.functions.tables.numbers import is_number
 from pytest_vlse.functions.tables.sheet import Sheet, matches
 
-_COMMENT = re.compile(r"#(\s|$)")
+_COMMENT = re.compile(r"[#%](\s|$)")
+# Between blanks, a name is words with single blanks between them, or a word and its unit.
+_NAMES = [re.compile(r"\S+(?: \S+)*"), re.compile(r"\S+(?: [(\[][^)\]]*[)\]])?(?: @ \S+)?")]
 _FAILED_VALUE = re.compile(r"[-+]?(nan|inf)|n/?a|null|#\w.*|.*(fail|error).*", re.IGNORECASE)
 
 
@@ -30,12 +32,10 @@ def read_sheet(path: Path, output: str) -> Sheet:
             f"{path} has one column. Put the inputs and the output side by side in one table, "
             "with commas, semicolons, tabs or blanks between them."
         )
-    first_run = next(
-        (i for i, row in enumerate(rows) if row.numbers >= numbers and not _is_header(row, output)),
-        len(rows),
-    )
+    first_run = next((i for i, row in enumerate(rows) if _is_run(row, numbers, output)), len(rows))
     wide = [row for row in rows[: first_run + 1] if 2 * row.filled > width] or rows[:1]
     above = [row for row in wide if row not in rows[first_run:][:1]]
+    above = [_as_names(row, output, width, separator) for row in above]
     if header := _header(path, above, output, width):
         names, start = header.cells, header.number + 1
     elif output.isdecimal():
@@ -50,9 +50,16 @@ def read_sheet(path: Path, output: str) -> Sheet:
         notes.insert(0, f"The table starts in row {(header or wide[0]).number}.")
     if not runs:
         raise InputError(f"{path} has no runs below its column names.")
+    if header and _have_row_names(runs, header):
+        runs = [row._replace(cells=row.cells[1:]) for row in runs]
+        notes.append("The first cell of each row is taken for a row name, as R writes them.")
     columns = _columns(path, runs, names, separator)
     names = [" ".join(name.split()) or f"(column {i})" for i, name in enumerate(names, 1)]
     return Sheet(str(path), names, columns, [row.number for row in runs], separator, notes)
+
+
+def _is_run(row: Row, numbers: int, output: str) -> bool:
+    return row.numbers >= numbers and not (_COMMENT.match(row.cells[0]) or _is_header(row, output))
 
 
 def _is_header(row: Row, output: str) -> bool:
@@ -63,7 +70,6 @@ def _is_header(row: Row, output: str) -> bool:
 
 
 def _header(path: Path, rows: list[Row], output: str, width: int) -> Row | None:
-    rows = [_uncommented(row, width) for row in rows]
     if naming := [row for row in rows if matches(output, row.cells)]:
         fullest = min(max(row.filled for row in naming), width)
         naming = [row for row in naming if row.filled >= fullest]
@@ -81,12 +87,27 @@ def _header(path: Path, rows: list[Row], output: str, width: int) -> Row | None:
     return min(wordy, key=lambda row: abs(row.filled - width), default=None)
 
 
-def _uncommented(row: Row, width: int) -> Row:
-    """NumPy's savetxt puts a # before the header."""
-    first, *rest = row.cells
-    if first == "#" and row.filled > width:
-        return Row(row.number, rest)
-    return Row(row.number, [first.removeprefix("# "), *rest])
+def _as_names(row: Row, output: str, width: int, separator: str) -> Row:
+    """NumPy puts a # before the header. COMSOL puts a %, and has blanks within its names."""
+    first, *rest = cells = row.cells
+    if first in ("#", "%") and row.filled > width:
+        cells = rest
+    elif not (_COMMENT.match(output) and matches(output, [first])):  # as in "% yield"
+        cells = [re.sub(r"^[#%] +", "", first), *rest]
+    if separator == BLANKS and len(cells) > width and row.line.split() == row.cells:
+        line = re.sub(r"^\s*[#%]\s", "", row.line)
+        cells = next((n for form in _NAMES if len(n := form.findall(line)) == width), cells)
+    return row._replace(cells=cells)
+
+
+def _have_row_names(runs: list[Row], header: Row) -> bool:
+    """R gives their column no name. Without its quotes, any column might be the unnamed one."""
+    return (
+        all(row.line.startswith('"') for row in (header, *runs))
+        and all(len(row.cells) == len(header.cells) + 1 for row in runs)
+        and any(row.cells[-1] for row in runs)
+        and len({row.cells[0] for row in runs}) == len(runs)
+    )
 
 
 def _runs(rows: list[Row], header: Row | None) -> tuple[list[Row], list[str]]:
@@ -123,8 +144,8 @@ def _columns(path: Path, runs: list[Row], names: list[str], separator: str) -> l
 def _advice(cells: int, names: list[str], separator: str) -> str:
     if separator == BLANKS:
         return (
-            "Between blanks, no cell can be empty, every column needs a name (R's row names too), "
-            "and names with a blank need quotes."
+            "Between blanks, no cell can be empty, every column needs a name (R's row names need "
+            "a name or their quotes), and names with a blank need quotes."
         )
     if cells < len(names):
         return f"It stops before column {names[cells]!r}. Complete the row or delete it."

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.errors import InputError, counted, first_few
+from pytest_vlse.errors import InputError, counted
 from pytest_vlse.functions.tables.sheet import Sheet, shown
 
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?"  # Fortran writes 1.5D+03
@@ -23,6 +23,7 @@ _GROUPED = {
 _NUMBER = re.compile("|".join(form.pattern for form in (*_PLAIN.values(), *_GROUPED.values())))
 _TO_PYTHON = str.maketrans("dD,\N{MINUS SIGN}", "ee.-")
 _FLAGS = {"false": 0.0, "true": 1.0}
+_MOST_LISTED = 10
 
 
 def is_number(cell: str) -> bool:
@@ -52,10 +53,12 @@ def refuse_faults(sheet: Sheet, columns: Sequence[int], values: Array) -> None:
     if not faults:
         return
     cells = [sheet.columns[column][row] for row, column in faults]
-    listed = (
+    listed = "".join(
         f"\n  {sheet.place(*fault)}: {repr(shown(cell)) if cell else 'empty'}"
-        for fault, cell in zip(faults, cells, strict=True)
+        for fault, cell in zip(faults[:_MOST_LISTED], cells, strict=False)
     )
+    if len(faults) > _MOST_LISTED:
+        listed += f"\n  and {len(faults) - _MOST_LISTED:,} more"
     advice = "Correct them, delete their rows, or leave their columns out."
     if any(is_number(cell) and not cell.isdigit() and "e" not in cell.lower() for cell in cells):
         advice = (
@@ -64,7 +67,7 @@ def refuse_faults(sheet: Sheet, columns: Sequence[int], values: Array) -> None:
         )
     raise InputError(
         f"{sheet.origin} has {counted(len(faults), 'cell')} without a usable number:"
-        f"{first_few(listed, 10)}\n{advice}"
+        f"{listed}\n{advice}"
     )
 
 

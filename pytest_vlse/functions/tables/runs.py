@@ -10,6 +10,7 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.functions.tables.numbers import is_number, read_numbers, refuse_faults
 from pytest_vlse.functions.tables.sheet import Sheet, shown
+from pytest_vlse.functions.tables.summaries import refuse_labelled, refuse_unlabelled
 
 Names = str | Iterable[str]
 
@@ -17,7 +18,6 @@ _COUNTER_NAME = re.compile(
     r"(run|case|sample|trial|row|file|job|sim|simulation|experiment|design|point)?"
     r"(id|no|nr|num|number|index|idx)?|unnamed\d+|column\d+"
 )
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|std|sd|stdev", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(run)?(date|datetime|timestamp)")
 # A number with a unit, such as 12%, $3 or 1.5 m2. A column of these is an input to be corrected.
 _QUANTITY = re.compile(r"[^\w#]?\s?\d+(,\d+)*(\.\d+)?(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
@@ -31,6 +31,7 @@ class Runs(NamedTuple):
     output: str
     left_out: dict[str, str]  # a column's name -> why
     notes: list[str]
+    rows: Sequence[object]
 
 
 def select_runs(
@@ -45,7 +46,7 @@ def select_runs(
     if target in ignored or (inputs is not None and target in given):
         raise InputError(f"{sheet.names[target]!r} is the output: it cannot be listed again.")
     columns = [column for column in given if column != target and column not in ignored]
-    _refuse_summary(sheet)
+    refuse_labelled(sheet)
     reasons = {} if inputs is not None else {c: _why_not_numbers(sheet, c) for c in columns}
     columns = [column for column in columns if not reasons.get(column)]
     values = read_numbers(sheet, [*columns, target], decimal)
@@ -67,8 +68,10 @@ def select_runs(
             f"{sheet.origin} has no inputs beside {sheet.names[target]!r}"
             f"{f' ({why})' if why else ''}. It needs a column of numbers that vary."
         )
+    table = np.column_stack([*x.values(), y])
+    refuse_unlabelled(sheet, [*x, target], table)
     names = [sheet.names[column] for column in x]
-    return Runs(np.column_stack(list(x.values())), y, names, sheet.names[target], left_out, notes)
+    return Runs(table[:, :-1], y, names, sheet.names[target], left_out, notes, sheet.rows)
 
 
 def _find_all(sheet: Sheet, names: Names) -> list[int]:
@@ -78,18 +81,6 @@ def _find_all(sheet: Sheet, names: Names) -> list[int]:
         parts = [str(entry)] if str(entry) in sheet.names else str(entry).split(",")
         found += [sheet.find(part.strip()) for part in parts if part.strip()]
     return list(dict.fromkeys(found))
-
-
-def _refuse_summary(sheet: Sheet) -> None:
-    """A row of totals would pass for a run, since the column that labels it is not read."""
-    last = len(sheet.rows) - 1
-    for column, cells in enumerate(sheet.columns):
-        for row in range(max(last - 4, 0), last + 1):
-            if _SUMMARY.fullmatch(cells[row].rstrip(":")) and cells.count(cells[row]) == 1:
-                raise InputError(
-                    f"In {sheet.origin}, {sheet.place(row, column)} says {cells[row]!r}, so the "
-                    "row looks like a summary. Delete it or, if it is a run, reword that cell."
-                )
 
 
 def _why_not_numbers(sheet: Sheet, column: int) -> str:
