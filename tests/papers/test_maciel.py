@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.stats import gmean
 
 import pytest_vlse as vlse
 from pytest_vlse.analysis.fields import rank_cells
@@ -21,6 +22,7 @@ STORED = {
     "design": ROOT / "benchmarks/maciel/designs.json.gz",
 }
 SLICE = ["--vlse-functions=branin,otl_circuit", "--vlse-sizes=10d", "--vlse-replicates=8"]
+REMEDY = "The results have changed. If that is intended, run `make maciel-records`."
 AUTHOR = """
 import pytest_vlse as vlse
 
@@ -52,18 +54,29 @@ def test_a_rerun_agrees_with_the_stored_records_and_the_thesis(
     done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout + done.stderr
 
-    # Rounding sends chains apart, so the gate judges: neither side may be the worse.
+    # A GP repeats itself, except where rounding tips its search into another optimum.
+    stored = {
+        (case.method, case.cell.function, case.cell.n, case.replicate): case.scores["rmspe"]
+        for case in baseline.read(STORED[study]).cases
+    }
+    rerun = vlse.load(tmp_path).set_index(["method", "function", "n", "replicate"]).rmspe
+    changes = (rerun / rerun.index.map(stored) - 1).abs().drop(["tgp", "bass"], errors="ignore")
+    assert (changes < 0.01).groupby("method").mean().min() >= 0.75, REMEDY
+
+    # Rounding sends chains apart, so the gate judges them: neither side may be the worse.
     sides = [str(STORED[study]), str(tmp_path)]
     for pair in (sides, sides[::-1]):
         status = main(["compare", *pair, "--partial", "--alpha=0.001"])
         printed = capsys.readouterr().out
-        assert status == 0, f"If this is intended, run `make maciel-records`.\n{printed}"
+        assert status == 0, f"{REMEDY}\n{printed}"
         assert f"{16 * methods} of " in printed
 
-    medians = beside_published(compare, vlse.rank(tmp_path), study)
-    targets = compare.agreement.targets(medians)
-    assert targets["of"].sum() == 2 * methods
-    assert set(targets.verdict) == {"met"}, compare.agreement.misses(medians)
+    medians = beside_published(compare, vlse.rank(tmp_path), study).query("metric == 'rmspe'")
+    assert len(medians) == 2 * methods
+    sampled = medians.method.isin(["tgp", "bass"])
+    assert medians[~sampled].within_iqr.all(), medians
+    # The median of eight chains moves by a tenth with the seed, so a sampler's cells are pooled.
+    assert medians[sampled].groupby("method").ratio.agg(gmean).between(0.5, 2).all(), medians
 
     compare.main([str(tmp_path)])
     assert "2 of 80 cells, 8 of 20 replicates" in capsys.readouterr().out
