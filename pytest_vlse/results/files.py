@@ -20,8 +20,11 @@ def encode(value: object) -> str:
 
 
 def convert(parsed: object, kind: type[T]) -> T:
-    # Lax mode reads the "inf" that `Record.for_json` writes.
-    return msgspec.convert(parsed, kind, strict=False)
+    try:
+        # Lax mode reads the "inf" that `Record.for_json` writes.
+        return msgspec.convert(parsed, kind, strict=False)
+    except msgspec.ValidationError as error:  # not a ValueError in every supported msgspec
+        raise ValueError(error) from None
 
 
 def decode(text: str | bytes, kind: type[T]) -> T:

@@ -38,7 +38,6 @@ STANDARD = """
 def test_mine(vlse_case):
     guess(vlse_case)
 """
-QUIET = ("-p", "no:randomly", "-p", "no:benchmark", "-p", "no:hypothesispytest")
 
 
 class Project:
@@ -71,9 +70,13 @@ class Project:
         log.unlink(missing_ok=True)
         return count
 
-    def run(self, *args, apart=False, plugins=QUIET):
+    def run(self, *args, apart=False, plugins=("vlse", "xdist")):
+        """Run pytest with these plugins alone, which is quicker, or with all if none is named."""
         run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
-        result = run(*plugins, *args)
+        with pytest.MonkeyPatch.context() as patch:
+            if plugins:
+                patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+            result = run(*(f"-p{name}" for name in plugins), *args)
         result.text = "\n".join([*result.outlines, *result.errlines])
         return result
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+RERUNS = ("vlse", "xdist", "rerunfailures")
+
 
 def test_a_dead_worker_is_a_crashed_case(saved):
     saved.with_trouble("os._exit(1)")
@@ -65,7 +67,7 @@ def test_only_the_last_attempt_of_a_rerun_counts(saved, workers):
     once = "assert os.path.exists('tried') or open('tried', 'w').close()"
     saved.with_trouble(once)
     saved.setenv("TROUBLE", "1")
-    result = saved.gate("--reruns=1", "--vlse-report=out", *workers)
+    result = saved.gate("--reruns=1", "--vlse-report=out", *workers, plugins=RERUNS)
     assert result.ret == 0
     assert saved.calls() == 11
     assert [row["status"] for row in saved.rows()] == ["ok"] * 10
@@ -74,14 +76,16 @@ def test_only_the_last_attempt_of_a_rerun_counts(saved, workers):
 def test_reruns_do_not_rescue_a_case_that_always_fails(saved):
     saved.with_trouble("raise RuntimeError")
     saved.setenv("TROUBLE", "1")
-    assert "1 case failed" in saved.gate("--reruns=2").text
+    assert "1 case failed" in saved.gate("--reruns=2", plugins=RERUNS).text
 
 
 @pytest.mark.parametrize(("method", "flags"), [("signal", ()), ("thread", ("-n", "1"))])
 def test_a_timeout_fails_the_gate(saved, method, flags):
     saved.with_trouble("import time; time.sleep(60)")
     saved.setenv("TROUBLE", "1")
-    result = saved.gate("--timeout=2", f"--timeout-method={method}", *flags, apart=True)
+    result = saved.gate(
+        "-ptimeout", "--timeout=2", f"--timeout-method={method}", *flags, apart=True
+    )
     assert result.ret == 1
     assert "9 of 10 cases compared" in result.text
 

@@ -53,7 +53,9 @@ def test_remote_workers_need_no_shared_folder(project, ssh_config, tmp_path):
     worker = f"--tx=2*ssh=remote//ssh_config={ssh_config}//python={sys.executable}//chdir={remote}"
     flags = "--dist=worksteal", "--vlse-seed=3", "--vlse-report=out"
 
-    project.gate(worker, *flags).assert_outcomes(passed=11)
+    project.gate(worker, *flags, "-pno:benchmark", "-pno:randomly", plugins=()).assert_outcomes(
+        passed=11
+    )
     assert project.results("out") == project.results("local")
     assert not {"out", ".vlse", "baseline.json"} & {path.name for path in remote.iterdir()}
 
