@@ -51,11 +51,10 @@ def test_remote_workers_need_no_shared_folder(project, ssh_config, tmp_path):
     remote = shutil.copytree(project.path, tmp_path / "remote")
     assert project.save("--vlse-report=local", "--vlse-seed=3").ret == 0
     worker = f"--tx=2*ssh=remote//ssh_config={ssh_config}//python={sys.executable}//chdir={remote}"
+    worker += "//env:PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
     flags = "--dist=worksteal", "--vlse-seed=3", "--vlse-report=out"
 
-    project.gate(worker, *flags, "-pno:benchmark", "-pno:randomly", plugins=()).assert_outcomes(
-        passed=11
-    )
+    project.gate(worker, *flags).assert_outcomes(passed=11)
     assert project.results("out") == project.results("local")
     assert not {"out", ".vlse", "baseline.json"} & {path.name for path in remote.iterdir()}
 
