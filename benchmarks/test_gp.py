@@ -4,5 +4,5 @@ import pytest_vlse as vlse
 
 
 @vlse.benchmark
-def test_gp(vlse_case):
+def test_built_in_gp(vlse_case):
     vlse_case.evaluate(vlse.emulators.GP(random_state=vlse_case.seed))
