@@ -1,5 +1,7 @@
 """Turning what users hand over into float arrays of a known shape, never by broadcasting."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,7 +41,13 @@ def as_vector(values: object, name: str, length: int, *, allow_infinite: bool = 
     return array.reshape(length)
 
 
-def sd_of(values: Array, ddof: int = 0) -> float:
-    """The standard deviation, also of values whose squares would underflow or overflow."""
-    _, exponent = np.frexp(np.abs(values).max())
-    return float(np.ldexp(np.ldexp(values, -exponent).std(ddof=ddof), exponent))
+def mean_and_sd(values: Array, ddof: int = 0) -> tuple[float, float]:
+    """Also of values whose sums or squares would underflow or overflow."""
+    # Dividing by a power of two rounds nothing.
+    unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+    scaled = values / unit
+    return unit * float(scaled.mean()), unit * float(scaled.std(ddof=ddof))
+
+
+def sd_of(values: Array) -> float:
+    return mean_and_sd(values)[1]

@@ -9,10 +9,10 @@ from scipy.special import stdtr
 
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
+from pytest_vlse.results.metrics import FLOOR
 
 ALPHA = 0.05
 TOLERANCE = 0.02  # the smallest difference in RMSPE that counts
-_FLOOR = 1e-4  # of the output's sd: smaller errors are all alike
 _CEILING = 1e100  # so that squares stay finite
 
 
@@ -43,9 +43,9 @@ def choose(errors: Mapping[str, Array], sizes: Array, least_nse: float) -> Choic
     names, by_fold = list(errors), np.minimum(list(errors.values()), _CEILING)
     by_repeat = np.sqrt((by_fold**2 * sizes).sum(axis=-1) / sizes.sum(axis=-1))
     typical = np.median(by_repeat, axis=-1)
-    srr = rank(np.maximum(by_repeat, _FLOOR)).srr
-    order = np.lexsort((np.maximum(typical, _FLOOR), -srr))
-    logs = np.log(np.maximum(by_fold, _FLOOR))
+    srr = rank(np.maximum(by_repeat, FLOOR)).srr
+    order = np.lexsort((np.maximum(typical, FLOOR), -srr))
+    logs = np.log(np.maximum(by_fold, FLOOR))
     p = [math.nan if i == order[0] else corrected_p(logs[i] - logs[order[0]]) for i in order]
     standings = [Standing(names[i], srr[i], typical[i], p) for i, p in zip(order, p, strict=True)]
     leader, *rivals = standings

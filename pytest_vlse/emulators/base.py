@@ -1,6 +1,5 @@
 """What every reference emulator shares: checks, scaling, and prediction in bounded memory."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self, TypeGuard
 
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pytest_vlse.arrays import Array
+from pytest_vlse.arrays import Array, mean_and_sd
 from pytest_vlse.errors import InputError
 
 _VALUES_PER_BLOCK = 2**19
@@ -33,7 +32,10 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.x_low_, span = x.min(axis=0), np.ptp(x, axis=0)
         # A constant input says nothing, so every value of it maps to 0.
         self.x_span_ = np.where(span > 0, span, np.inf)
-        self.y_mean_, self.y_sd_ = _mean_and_sd(outputs)
+        is_constant = outputs.min() == outputs.max()
+        self.y_mean_, self.y_sd_ = (
+            (float(outputs[0]), 0.0) if is_constant else mean_and_sd(outputs, ddof=1)
+        )
         if self.y_sd_:
             self._fit(self._scaled(x), (outputs - self.y_mean_) / self.y_sd_, self._generator())
         return self
@@ -96,13 +98,3 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer | np.random.Generator):
             seed = check_random_state(seed).randint(2**31 - 1)
         return np.random.default_rng(seed)
-
-
-def _mean_and_sd(outputs: Array) -> tuple[float, float]:
-    low, high = outputs.min(), outputs.max()
-    if low == high:
-        return float(low), 0.0
-    # Squares of outputs near 1e-200 or 1e200 are out of range. A power of two rounds nothing.
-    unit = math.ldexp(0.5, math.frexp(max(-low, high))[1])
-    scaled = outputs / unit
-    return unit * float(scaled.mean()), unit * float(scaled.std(ddof=1))

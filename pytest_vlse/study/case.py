@@ -175,16 +175,15 @@ class Case:
 
     def _fit(self, entry: Entry, model: object, data: Data, standardize: bool = True) -> Scores:
         __tracebackhide__ = True
-        centre, sd = data.standardization if standardize else (0.0, 1.0)
+        mean, spread = data.standardization
+        centre, sd = (mean, spread) if standardize else (0.0, 1.0)
         with self._isolated(entry.warnings):
             fresh = models.prepare(model, self.seed)
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
             fit = models.fit_and_predict(fresh, x, y, data.x_test.copy(), self.level)
         entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
-        standardized = check_predictions(
-            fit.predicted, len(data.y_test), data.standardization[1] / sd
-        )
+        standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))
 
     def _score(self, entry: Entry, data: Data, predictions: Predictions | None) -> Scores:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.arrays import Array, sd_of
+from pytest_vlse.arrays import Array, mean_and_sd, sd_of
 from pytest_vlse.designs import lhd
 from pytest_vlse.functions import Dataset, Function
 from pytest_vlse.results.record import Fingerprint
@@ -30,7 +30,7 @@ class Data(NamedTuple):
         """The training mean and sd; the sd is 1 where the outputs are constant."""
         if np.ptp(self.y_train) < _LEAST_SPREAD:
             return float(self.y_train[0]), 1.0
-        return float(self.y_train.mean()), sd_of(self.y_train, ddof=1)
+        return mean_and_sd(self.y_train, ddof=1)
 
 
 class Source:
