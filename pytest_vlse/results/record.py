@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, structs
 
 from pytest_vlse.results.metrics import FLOOR, Direction
 
-Status = Literal["ok", "failed", "skipped", "crashed"]
+Status = Literal["ok", "failed", "skipped", "crashed", "timeout"]
 Count = Annotated[int, Meta(ge=1)]
 Finite = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
 Tolerance = Annotated[float, Meta(ge=0, lt=1)]
@@ -67,6 +67,13 @@ class Fingerprint(Stored, frozen=True):
         )
 
 
+class Edition(Stored, frozen=True):
+    """Counts the releases that changed a built-in emulator's means, and its intervals."""
+
+    mean: int = 1
+    intervals: int = 1
+
+
 Key = tuple[str, Cell, int]
 COLUMNS = ("method", "function", "d", "n", "replicate", "status", "size")
 COLUMNS_AFTER_SCORES = ("rival", "warnings", "error", "test")
@@ -87,6 +94,9 @@ class Record(Stored, frozen=True):
     warnings: dict[str, int] = {}
     error: str = ""
     test: str = ""
+    parameters: dict[str, str] = {}  # the method's settings, as the user gave them
+    yardstick: Edition = Edition()  # design studies: of the built-in emulator that scored it
+    repeats: bool | None = None  # whether a second run gave the same scores; None if there was none
 
     def __post_init__(self) -> None:
         if any(isinstance(value, float) and math.isnan(value) for value in self.scores.values()):

@@ -106,6 +106,7 @@ class FunctionFacts(Stored, frozen=True):
     traits: tuple[str, ...]
     source: str
     stored: bool = False  # a table of runs, not a formula
+    notes: tuple[str, ...] = ()  # what reading the table left out or coded
 
 
 class Plan(Stored, frozen=True, tag="plan"):
