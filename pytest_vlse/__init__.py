@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from pytest_vlse.functions import Dataset, Function
     from pytest_vlse.plugin.marker import benchmark
     from pytest_vlse.report.frame import load, rank
+    from pytest_vlse.scores import Scores
     from pytest_vlse.study.case import Case
-    from pytest_vlse.study.scores import Scores
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,7 +34,7 @@ _HOMES = {
     "Dataset": "functions",
     "Function": "functions",
     "InputError": "errors",
-    "Scores": "study.scores",
+    "Scores": "scores",
     "benchmark": "plugin.marker",
     "load": "report.frame",
     "rank": "report.frame",

@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.metrics import FLOOR
+from pytest_vlse.scores import FLOOR
 
 ALPHA = 0.05
 TOLERANCE = 0.02  # the smallest difference in RMSPE that counts

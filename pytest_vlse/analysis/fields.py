@@ -10,8 +10,8 @@ import numpy as np
 
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.metrics import METRICS
 from pytest_vlse.results.record import Cell, Record
+from pytest_vlse.scores import SCORES, direction_of, lowest_is_best
 
 EXCELLENT_NSE = 0.99
 POOR_NSE = 0.5
@@ -82,20 +82,18 @@ def _standings(cell: Cell, members: dict[str, list[Record]]) -> dict[str, dict[s
     passed = {m: [r for r in row if r.status == "ok"] for m, row in members.items()}
     scored = {m: {name for r in row for name in r.scores} for m, row in passed.items()}
     names = set().union(*scored.values()) or {"rmspe"}
-    directions = {
-        **dict(pair for row in members.values() for pair in row[0].policy.directions),
-        **{name: metric.better for name, metric in METRICS.items()},
-    }
+    declared = [pair for row in members.values() for pair in row[0].policy.directions]
     # A method without intervals stays out of their ranking; one that always failed is last in all.
     by_entrants = defaultdict(list)
-    ordered = [name for name in METRICS if name in names] + sorted(names - METRICS.keys())
+    ordered = [name for name in SCORES if name in names] + sorted(names - SCORES.keys())
     for name in ordered:
         by_entrants[tuple(m for m in members if name in scored[m] or not passed[m])].append(name)
     standings = {}
     for entrants, metrics in by_entrants.items():
         values = np.array([[_values(members[m], name) for m in entrants] for name in metrics])
-        better = [directions.get(name) for name in metrics]
-        losses = [_losses(v, way, cell) for v, way in zip(values, better, strict=True)]
+        better = [direction_of(name, declared) for name in metrics]
+        level = cell.settings.level
+        losses = [lowest_is_best(v, way, level) for v, way in zip(values, better, strict=True)]
         ranks = rank(np.array(losses))
         table = np.stack([*_median_and_iqr(values), ranks.p_worse, ranks.srr, ranks.best], axis=-1)
         table[[way is None for way in better], :, 2:] = np.nan
@@ -106,13 +104,6 @@ def _standings(cell: Cell, members: dict[str, list[Record]]) -> dict[str, dict[s
 
 def _values(records: list[Record], name: str) -> list[float]:
     return [r.scores.get(name, math.nan) if r.status == "ok" else math.nan for r in records]
-
-
-def _losses(values: Array, better: str | None, cell: Cell) -> Array:
-    if better == "nominal":  # rounded, so that 0.85 and 0.95 tie at a level of 0.9
-        distances: Array = np.abs(values - cell.settings.level)
-        return distances.round(12)
-    return -values if better == "higher" else values
 
 
 def _median_and_iqr(values: Array) -> tuple[Array, Array]:

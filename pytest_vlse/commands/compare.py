@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.report.blocks import Block, Command, as_text
 from pytest_vlse.report.provenance import resumption
 from pytest_vlse.report.summary import Summary, write_verdict

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.errors import counted
 from pytest_vlse.functions.formulas import ENTRIES
 from pytest_vlse.report import html

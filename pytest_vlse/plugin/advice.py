@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.plugin.flags import VALUE_FLAGS
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Command

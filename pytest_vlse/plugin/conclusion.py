@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.options import Options

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from pytest_vlse.analysis.fields import Field
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.analysis.leagues import League, leagues
-from pytest_vlse.analysis.verdict import Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Table
 from pytest_vlse.report.crowds import by_name, is_crowd

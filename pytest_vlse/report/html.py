@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.report import medians
 from pytest_vlse.report.blocks import Heading, Table
 from pytest_vlse.report.contents import Contents, is_ranked

@@ -6,20 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.kruskal import kruskal_wallis
 from pytest_vlse.report.blocks import number
-from pytest_vlse.results.metrics import METRICS
+from pytest_vlse.scores import SCORES, Better, direction_of, lowest_is_best
 
 KEY = (
     "Bold marks the best median. p is from a Kruskal-Wallis test that the methods do not differ "
     "in a cell, with no correction for the number of cells. A failed fit is left out of the median "
     "and counts as the worst in the test."
 )
-_TITLES = {name: metric.title for name, metric in METRICS.items()} | {
-    "e_rmse": "normalized RMSE",
-    "e_max": "normalized maximum error",
-}
 
 
 class Entry(NamedTuple):
@@ -48,7 +46,7 @@ class MedianTable:
 
 
 def score_title(metric: str) -> str:
-    return _TITLES.get(metric, metric)
+    return SCORES[metric].title if metric in SCORES else metric
 
 
 def scores_in(fields: Sequence[Field]) -> list[str]:
@@ -59,7 +57,7 @@ def scores_in(fields: Sequence[Field]) -> list[str]:
         for metric, standings in field.standings.items()
         if not all(math.isnan(standing.median) for standing in standings.values())
     }
-    return [metric for metric in METRICS if metric in found] + sorted(found - METRICS.keys())
+    return [metric for metric in SCORES if metric in found] + sorted(found - SCORES.keys())
 
 
 def median_table(
@@ -70,7 +68,8 @@ def median_table(
     rows = []
     for function, group in functions.items():
         for field, n in zip(group, _sizes(group), strict=True):
-            better = _direction(field, metric)
+            declared = [pair for row in field.records.values() for pair in row[0].policy.directions]
+            better = direction_of(metric, declared)
             p = kruskal_wallis(field, metric, low_is_bad=better in ("higher", "nominal"))
             entries = list(_entries(field, metric, methods, better))
             rows.append(MedianRow(function, n, entries, "<0.001" if p < 1e-3 else number(p, ".3f")))
@@ -85,20 +84,13 @@ def _sizes(fields: list[Field]) -> list[str]:
     ]
 
 
-def _direction(field: Field, metric: str) -> str | None:
-    if metric in METRICS:
-        return METRICS[metric].better
-    declared = dict(pair for row in field.records.values() for pair in row[0].policy.directions)
-    return declared.get(metric)
-
-
-def _entries(field: Field, metric: str, methods: list[str], better: str | None) -> Iterator[Entry]:
+def _entries(
+    field: Field, metric: str, methods: list[str], better: Better | None
+) -> Iterator[Entry]:
     standings = field.standings.get(metric, {})
     medians = {m: s.median for m, s in standings.items() if not math.isnan(s.median)}
-    if better == "nominal":
-        losses = {m: round(abs(v - field.cell.settings.level), 12) for m, v in medians.items()}
-    else:
-        losses = {m: -v if better == "higher" else v for m, v in medians.items()}
+    turned = lowest_is_best(np.array(list(medians.values())), better, field.cell.settings.level)
+    losses = dict(zip(medians, turned.tolist(), strict=True))
     contested = better is not None and len(set(losses.values())) > 1
     for method in methods:
         failures = sum(record.status != "ok" for record in field.records[method])
@@ -109,8 +101,9 @@ def _entries(field: Field, metric: str, methods: list[str], better: str | None) 
         # Three digits would show every good NSE as 1.
         shown = f"{median:.4f}" if metric == "nse" and median > -1 else _digits(median, 3)
         best = contested and losses[method] == min(losses.values())
-        spread = f" ({_digits(standings[method].iqr, 2)})" * (len(field.replicates) > 1)
-        yield Entry(shown + spread, best, failures)
+        if len(field.replicates) > 1:
+            shown += f" ({_digits(standings[method].iqr, 2)})"
+        yield Entry(shown, best, failures)
 
 
 def _digits(value: float, count: int) -> str:

@@ -13,20 +13,10 @@ from pytest_vlse.report.provenance import caveats
 from pytest_vlse.report.ranking import function_names, is_grid, stored_runs
 from pytest_vlse.results.record import Cell, Settings
 from pytest_vlse.results.run import FunctionFacts, Run
+from pytest_vlse.scores import SCORES
 
 _VLSE = r"Virtual Library of Simulation Experiments \citep{surjanovic2013}"
 _MOST_NAMED = 6  # More functions are left to their table.
-_SCORES = {
-    "rmspe": "the root mean squared prediction error (RMSPE)",
-    "nse": r"the Nash--Sutcliffe efficiency \citep[NSE;][]{nash1970}",
-    "e_rmse": r"errors normalized by those of the training mean \citep{chen2016}",
-    "ecp": "the empirical coverage probability (ECP) and relative length (RIL) of LEVEL intervals",
-    "interval_score": r"the interval score \citep{gneiting2007}",
-    "crps": "the continuous ranked probability score (CRPS)",
-    "min_distance": "the design's minimum distance",
-    "energy": r"its Audze--Eglais energy \citep{audze1977}",
-    "psi": r"its maximum projection criterion \citep{joseph2015}",
-}
 
 
 def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str:
@@ -127,7 +117,8 @@ def _data(league: League, stored: list[bool]) -> Iterator[str]:
 
 def _analysis(chapter: Chapter) -> Iterator[str]:
     league = chapter.league
-    if scores := [_SCORES[name] for name in _SCORES if name in scores_in(league.fields)]:
+    recorded = scores_in(league.fields)
+    if scores := [row.cited for name, row in SCORES.items() if row.cited and name in recorded]:
         level = rf"{league.settings.level * 100:g}\%"
         yield f"We measured {listed(scores).replace('LEVEL', level)}."
     if is_ranked(league):

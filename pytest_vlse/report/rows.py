@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import structs
 
 from pytest_vlse.analysis.fields import Field
-from pytest_vlse.results.metrics import DESIGN_METRICS, METRICS
 from pytest_vlse.results.record import COLUMNS, COLUMNS_AFTER_SCORES, Record, Settings
+from pytest_vlse.scores import DESIGN_SCORES, SCORES
 
 Row = Sequence[object]
 
@@ -17,8 +17,8 @@ Row = Sequence[object]
 def result_rows(records: Sequence[Record]) -> Iterator[Row]:
     """A header, then a row for each record."""
     recorded = {name for record in records for name in record.scores}
-    scores = [name for name in METRICS if name not in DESIGN_METRICS or name in recorded]
-    scores += sorted(recorded - METRICS.keys())
+    scores = [name for name in SCORES if name not in DESIGN_SCORES or name in recorded]
+    scores += sorted(recorded - SCORES.keys())
     yield (*COLUMNS, *Settings.__struct_fields__, *scores, *COLUMNS_AFTER_SCORES)
     for record in records:
         cell = record.cell

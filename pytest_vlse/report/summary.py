@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from pytest_vlse.analysis.fields import Field, rank_cells
-from pytest_vlse.analysis.verdict import Verdict
+from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import Block, as_markdown
 from pytest_vlse.report.ranking import ranking_blocks, warning_blocks

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.pairing import FEWEST_REPLICATES
-from pytest_vlse.analysis.verdict import Group, Verdict
+from pytest_vlse.analysis.gate.pairing import FEWEST_REPLICATES
+from pytest_vlse.analysis.gate.verdict import Group, Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Command, Heading, Table, number
 from pytest_vlse.results.baseline import Saved

@@ -16,9 +16,9 @@ from msgspec import structs
 
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results import files
-from pytest_vlse.results.metrics import METRICS, TIMINGS
 from pytest_vlse.results.record import Record, Stored
 from pytest_vlse.results.run import Run
+from pytest_vlse.scores import SCORES, TIMINGS
 
 FORMAT = "pytest-vlse baseline"
 VERSION = 1
@@ -176,7 +176,7 @@ def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Base
 def _entry(record: Record, stored: Record | None) -> Record:
     """What is stored of a record, keeping stored values that differ only by rounding."""
     # The user's ungated metrics stay out: they may well be timings.
-    names = [n for n in record.scores if n in METRICS or n in record.policy.metrics]
+    names = [n for n in record.scores if n in SCORES or n in record.policy.metrics]
     scores = {name: float(f"{record.scores[name]:.8g}") for name in names if name not in TIMINGS}
     data = record.data
     if stored and stored.data and data and stored.data.matches(data):
@@ -192,5 +192,5 @@ def _entry(record: Record, stored: Record | None) -> Record:
 
 def _same(name: str, stored: float, record: Record) -> bool:
     values = stored, record.scores[name]
-    negligible = name in METRICS and METRICS[name].in_output_units and max(values) <= record.floor
+    negligible = name in SCORES and SCORES[name].in_output_units and max(values) <= record.floor
     return negligible or math.isclose(*values, rel_tol=UNCHANGED_WITHIN)

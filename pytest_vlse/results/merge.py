@@ -9,8 +9,8 @@ from msgspec import structs
 
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.baseline import UNCHANGED_WITHIN
-from pytest_vlse.results.metrics import METRICS, TIMINGS
 from pytest_vlse.results.run import Outcome, Plan, Run, Task
+from pytest_vlse.scores import SCORES, TIMINGS
 
 Runs = Mapping[Path, Run]
 
@@ -97,7 +97,7 @@ def _agree(first: Outcome, second: Outcome) -> bool:
             (record.method, name): value
             for record in outcome.records
             for name, value in record.scores.items()
-            if name in METRICS and name not in TIMINGS
+            if name in SCORES and name not in TIMINGS
         }
         for outcome in (first, second)
     )

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from pytest_vlse.results.metrics import FLOOR, Direction
+from pytest_vlse.scores import FLOOR, Direction
 
 Status = Literal["ok", "failed", "skipped", "crashed", "timeout"]
 Count = Annotated[int, Meta(ge=1)]

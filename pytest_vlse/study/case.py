@@ -15,13 +15,12 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array
 from pytest_vlse.designs import criteria
 from pytest_vlse.errors import InputError
-from pytest_vlse.results.metrics import METRICS
 from pytest_vlse.results.record import RESERVED_NAMES
+from pytest_vlse.scores import SCORES, Scores, score
 from pytest_vlse.study import generators, isolation, models
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
 from pytest_vlse.study.predictions import Predictions, check_predictions
-from pytest_vlse.study.scores import Scores, score
 from pytest_vlse.study.tally import Entry, Tally, check_name
 
 
@@ -194,8 +193,8 @@ class Case:
             scaled = predictions.transformed(-origin / unit, 1 / unit)
             y = -origin / unit + (1 / unit) * data.y_test  # rounds exactly as the predictions do
             entry.scores = score(scaled, y, centre - origin, self.level) | entry.scores
-        built_in: dict[str, Any] = {k: v for k, v in entry.scores.items() if k in METRICS}
-        own = {name: value for name, value in entry.scores.items() if name not in METRICS}
+        built_in: dict[str, Any] = {k: v for k, v in entry.scores.items() if k in SCORES}
+        own = {name: value for name, value in entry.scores.items() if name not in SCORES}
         return Scores(**built_in, metrics=own)
 
 
@@ -207,7 +206,7 @@ def _own_metrics(metrics: object) -> dict[str, float]:
     checked = {}
     for name, given in metrics.items():
         # A test that fits by hand may report its own times.
-        if name in RESERVED_NAMES or name in METRICS.keys() - {"fit_seconds", "predict_seconds"}:
+        if name in RESERVED_NAMES or name in SCORES.keys() - {"fit_seconds", "predict_seconds"}:
             raise InputError(f"{name!r} is a built-in column. Give your metric another name.")
         value = given.item() if getattr(given, "shape", None) == () else given
         if not isinstance(value, Real) or math.isnan(value):

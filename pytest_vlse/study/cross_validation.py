@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from pytest_vlse.arrays import Array, sd_of
 from pytest_vlse.errors import InputError
 from pytest_vlse.functions import Dataset
+from pytest_vlse.scores import score
 from pytest_vlse.streams import digest, generator, permutations
 from pytest_vlse.study import isolation, models
 from pytest_vlse.study.data import Data
 from pytest_vlse.study.predictions import check_predictions
-from pytest_vlse.study.scores import score
 
 LEVEL = 0.9
 LEAST_SITES = 10

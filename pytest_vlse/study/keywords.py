@@ -9,9 +9,9 @@ from typing import Any
 from pytest_vlse import designs, emulators, functions
 from pytest_vlse.errors import InputError, unknown_name
 from pytest_vlse.functions import Dataset, Function
-from pytest_vlse.results.metrics import METRICS, TIMINGS
 from pytest_vlse.results.record import Policy, Settings
 from pytest_vlse.results.run import Request
+from pytest_vlse.scores import SCORES, TIMINGS
 from pytest_vlse.study import generators, models
 from pytest_vlse.study.labels import label_of
 from pytest_vlse.study.sizes import Size
@@ -180,20 +180,20 @@ def _policy(gate: object, tolerance: object) -> Policy:
         wanted |= entry if isinstance(entry, Mapping) else {str(entry): None}
     for name, direction in wanted.items():
         _check_gated(name, direction)
-    own = tuple((name, direction) for name, direction in wanted.items() if name not in METRICS)
+    own = tuple((name, direction) for name, direction in wanted.items() if name not in SCORES)
     return Policy(metrics=tuple(wanted), directions=own, tolerance=checked)
 
 
 def _check_gated(name: object, direction: object) -> None:
     if name in TIMINGS:
         raise InputError(f"gate cannot take {name}: a baseline holds no timings. Remove it.")
-    if not isinstance(name, str) or (name not in METRICS and direction is None):
-        error = unknown_name("score in gate", name, [m for m in METRICS if m not in TIMINGS])
+    if not isinstance(name, str) or (name not in SCORES and direction is None):
+        error = unknown_name("score in gate", name, [m for m in SCORES if m not in TIMINGS])
         raise InputError(
             f"{error} For a metric of your own, say which way is better: "
             f'gate=["rmspe", {{{name!r}: "lower"}}].'
         )
-    if name not in METRICS:
+    if name not in SCORES:
         _choice(direction, f"direction of {name}", ("lower", "higher"))
-    elif direction not in (None, METRICS[name].better):
+    elif direction not in (None, SCORES[name].better):
         raise InputError(f"{name} has a fixed direction; got {direction!r}. Give just its name.")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.significance import signed_rank_test, t_test
+from pytest_vlse.analysis.gate.significance import signed_rank_test, t_test
 from pytest_vlse.results.record import Policy
 from pytest_vlse.results.run import Rules
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import integrate, stats
 from sklearn.metrics import mean_pinball_loss, r2_score
 
+from pytest_vlse.scores import score
 from pytest_vlse.study.predictions import Predictions
-from pytest_vlse.study.scores import score
 
 Y = np.array([1.0, 2.0, 3.0, 6.0])
 MEAN = np.array([2.0, 2.0, 1.0, 4.0])

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pytest_vlse.analysis.verdict import Group, Verdict
+from pytest_vlse.analysis.gate.verdict import Group, Verdict
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.palette import INK, MUTED, Look, Palette
 from pytest_vlse.report.figures.scales import Scale, scale_for

@@ -24,7 +24,7 @@ from pytest_vlse.report.figures.panels import (
 )
 from pytest_vlse.report.figures.scales import Scale, nse_scale, scale_for
 from pytest_vlse.report.medians import score_title, scores_in
-from pytest_vlse.results.metrics import DESIGN_METRICS, METRICS
+from pytest_vlse.scores import DESIGN_SCORES, SCORES
 
 KEY = (
     "Boxes span the quartiles of the replicates, with whiskers to 1.5 IQR and a marker "
@@ -48,8 +48,8 @@ def function_charts(
     kinds: list[tuple[str, Sequence[str], Mark, str]] = [
         ("scores", _THESIS, boxes, "over the replicates"),
         ("dots", (*_SUPPLEMENT, "ecp"), dots, f"of {each}, with a bar at the median"),
-        ("criteria", DESIGN_METRICS, boxes, "over the replicates"),
-        ("metrics", [m for m in recorded if m not in METRICS][:_MOST_OWN], boxes, "as recorded"),
+        ("criteria", DESIGN_SCORES, boxes, "over the replicates"),
+        ("metrics", [m for m in recorded if m not in SCORES][:_MOST_OWN], boxes, "as recorded"),
     ]
     for kind, wanted, mark, how in kinds:
         if metrics := [metric for metric in wanted if metric in recorded]:
@@ -85,7 +85,7 @@ def _panel(fields: Sequence[Field], metric: str) -> Panel:
     failures = {m: [sum(r.status != "ok" for r in row) for row in rows[m]] for m in rows}
     samples = [sample for groups in values.values() for sample in groups]
     title = label(score_title(metric), 36)
-    if metric in METRICS:
+    if metric in SCORES:
         title = title[0].upper() + title[1:]
     if metric == "ecp":
         level = fields[0].cell.settings.level

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.analysis.changes import CellChange, cell_change
-from pytest_vlse.analysis.pairing import Pair, pair_up
-from pytest_vlse.analysis.rivals import rival_shifts
-from pytest_vlse.analysis.significance import signed_rank_test, t_test
-from pytest_vlse.analysis.verdict import Finding, Group, Kind, Verdict
+from pytest_vlse.analysis.gate.changes import CellChange, cell_change
+from pytest_vlse.analysis.gate.pairing import Pair, pair_up
+from pytest_vlse.analysis.gate.rivals import rival_shifts
+from pytest_vlse.analysis.gate.significance import signed_rank_test, t_test
+from pytest_vlse.analysis.gate.verdict import Finding, Group, Kind, Verdict
 from pytest_vlse.results.record import Cell, Record
 from pytest_vlse.results.run import Rules
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_vlse.analysis.pairing import Pair
+from pytest_vlse.analysis.gate.pairing import Pair
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.metrics import FLOOR, METRICS
 from pytest_vlse.results.record import Record
+from pytest_vlse.scores import SCORES, direction_of
 
-CALIBRATED_WITHIN = 0.05  # coverage this close to its level is as good as exact
 _HUGE = 1e300
 
 
@@ -34,7 +33,8 @@ def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> Cel
     tolerance = default_tolerance if policy.tolerance is None else policy.tolerance
     values = np.array([[record.scores[metric] for record in pair] for pair in pairs]).T
     sizes = np.clip(_sizes(values, metric, [pair.before for pair in pairs]), -_HUGE, _HUGE)
-    higher = metric == "min_distance" or (metric, "higher") in policy.directions
+    turned = metric in SCORES and SCORES[metric].as_loss
+    higher = not turned and direction_of(metric, policy.directions) == "higher"
     sign = -1.0 if higher else 1.0
     if (sizes > 0).all():
         losses = sign * np.log(sizes)
@@ -55,12 +55,8 @@ def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> Cel
 
 def _sizes(values: Array, metric: str, baseline: list[Record]) -> Array:
     """Scores as magnitudes whose ratios mean something."""
-    if metric == "ecp":
-        return np.maximum(np.abs(values - baseline[0].cell.settings.level), CALIBRATED_WITHIN)
-    if metric == "nse":
-        return np.sqrt(np.maximum(1 - values, FLOOR**2))
-    if metric in ("e_rmse", "e_max"):
-        return np.maximum(values, FLOOR)
-    if metric in METRICS and METRICS[metric].in_output_units:
-        return np.maximum(values, [record.floor for record in baseline])
-    return values
+    if (row := SCORES.get(metric)) is None:
+        return values
+    if row.as_loss:
+        values = row.as_loss(values, baseline[0].cell.settings.level)
+    return np.maximum(values, [r.floor for r in baseline] if row.in_output_units else row.floor)

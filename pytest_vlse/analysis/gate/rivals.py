@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pytest_vlse.analysis.pairing import Pair
+from pytest_vlse.analysis.gate.pairing import Pair
+from pytest_vlse.analysis.gate.verdict import RivalShift
 from pytest_vlse.analysis.srr import rank
-from pytest_vlse.analysis.verdict import RivalShift
 from pytest_vlse.results.record import Cell, Record
 
 
