@@ -77,7 +77,7 @@ def beside_smt(seeds: int) -> bool:
     for n, d in (*TARGETS, *OTHER_SIZES):
         peer = medians(smt_ese, n, d, seeds)
         for index, (name, key) in enumerate(CRITERIA.items()):
-            ours = medians(designs.BY_NAME[name], n, d, seeds)
+            ours = medians(getattr(designs, name), n, d, seeds)
             ratio = ours["seconds"] / peer["seconds"]
             wanted, verdict = "", "no target"
             if (n, d) in TARGETS:
@@ -105,7 +105,7 @@ def large() -> bool:
     )
     all_met = True
     for name in (*CRITERIA, "maxpro_refined"):
-        design = designs.BY_NAME[name]
+        design = getattr(designs, name)
         seconds = medians(design, n, d, 1)["seconds"]
         tracemalloc.start()  # It sees Numba's arrays as well as NumPy's.
         design(n, d, 0)
@@ -132,7 +132,7 @@ def main() -> int:
     seeds = parser.parse_args().seeds
     with threadpool_limits(1):
         for name in (*CRITERIA, "maxpro_refined"):
-            designs.BY_NAME[name].warm_up()  # type: ignore[attr-defined]
+            getattr(designs, name).warm_up()
         met = [beside_smt(seeds), large()]
     compilation()
     return 0 if all(met) else 1

@@ -17,7 +17,7 @@ from peers.measuring import compile_seconds, measure, one_thread, ratios
 from peers.sheet import Sheet
 from scipy.stats import gmean
 
-from pytest_vlse import emulators
+from pytest_vlse import emulators, methods
 
 COMPILE_SECONDS = 20
 HIGDON_JUMP = 0.5
@@ -25,7 +25,7 @@ MODULES = {"gp": ("egobox", "pylibkriging"), "bass": ("pyBASS",), "cgp": ("pyBAS
 
 
 def label(name: str) -> str:
-    return f"`{emulators.BY_NAME[name][1]}()`"
+    return f"`{methods.get('emulator', name).attribute}()`"
 
 
 def gp(sheet: Sheet, every: list[Problem], few: list[Problem]) -> None:
@@ -144,7 +144,7 @@ def main() -> int:
     with one_thread():
         for name in options.only:
             COMPARISONS[name](sheet, every, few)
-            if not options.no_compile and hasattr(emulators.build(name), "warm_up"):
+            if not options.no_compile and hasattr(methods.build(name), "warm_up"):
                 seconds = compile_seconds(name)
                 target, met = f"under {COMPILE_SECONDS}", seconds < COMPILE_SECONDS
                 sheet.add(label(name), "seconds to compile", f"{seconds:.1f}", target, met)

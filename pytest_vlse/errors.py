@@ -2,10 +2,21 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message says what, and what to do."""
+
+
+class LimitError(InputError):
+    """A method does not take a problem of this size. As a rival, it sits such a case out."""
+
+
+def whole_number(value: object, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    return int(value)
 
 
 def unknown_name(kind: str, given: object, known: Iterable[str]) -> InputError:

@@ -17,8 +17,8 @@ from peers.models import Model
 
 _FIRST_USE = """
 import sys, time
-from pytest_vlse import emulators
-model = emulators.build(sys.argv[1])
+from pytest_vlse import methods
+model = methods.build(sys.argv[1])
 start = time.process_time()
 model.warm_up()
 print(time.process_time() - start)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from peers.cases import Problem
-from pytest_vlse import emulators
+from pytest_vlse import methods
 from pytest_vlse.arrays import Array
 
 TAILS = (0.05, 0.95)
@@ -27,7 +27,7 @@ Model = Callable[[Problem], tuple[Interval, float]]  # which also gives its CPU 
 
 def ours(name: str, **options: Any) -> Model:
     def predict(problem: Problem) -> Interval:
-        model = emulators.build(name).set_params(random_state=problem.replicate, **options)
+        model = methods.build(name).set_params(random_state=problem.replicate, **options)
         model.fit(problem.x, problem.y)
         if not hasattr(model, "predict_distribution"):
             return _normal(*model.predict(problem.x_test, return_std=True))

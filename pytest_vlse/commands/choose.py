@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from pytest_vlse import emulators
+from pytest_vlse import methods
 from pytest_vlse.analysis.choice import Choice, Standing, choose
 from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
 from pytest_vlse.arrays import sd_of
@@ -23,13 +23,7 @@ from pytest_vlse.report.choice import Details, choice_blocks
 from pytest_vlse.study import models
 from pytest_vlse.study.cross_validation import CrossValidation, Validated
 
-# A name -> a built-in emulator and its settings. Of equals the earliest ranks first, so the
-# simplest lead. Stored runs are often noisy, hence the nugget.
-_CANDIDATES: dict[str, tuple[str, dict[str, object]]] = {
-    **{name: (name, {}) for name in ("mean", "linear", "gp")},
-    "gp_nugget": ("gp", {"nugget": True}),
-    **{name: (name, {}) for name in emulators.BY_NAME},
-}
+_CANDIDATES = methods.built_in("emulator")
 _MOST = 0.75  # of the squared error
 
 
@@ -67,7 +61,7 @@ def run(arguments: Namespace) -> int:
     plan = CrossValidation(dataset, arguments.repeats, arguments.seed)
     print(as_text(_description(dataset, plan)), end="\n\n", flush=True)
 
-    candidates = {name: _build(name) for name in names}
+    candidates = {name: methods.build(name) for name in names}
     _compile(candidates)
     results, choice = _contest(plan, candidates, arguments.min_nse)
     doubt = _failed_runs(dataset, candidates, _best(choice).error * plan.sd, arguments.seed)
@@ -118,7 +112,7 @@ def _failed_runs(
     if not without < error * np.sqrt((1 - _MOST) / np.mean(~odd)):
         return ""
     # Where the output has a true floor or ceiling, the other runs point to it or past it.
-    expected = _build(best.name).fit(x[~odd], y[~odd]).predict(x[odd]).clip(y.min(), y.max())
+    expected = methods.build(best.name).fit(x[~odd], y[~odd]).predict(x[odd]).clip(y.min(), y.max())
     if np.median(abs(expected - y[odd])) <= 2 * without:
         return ""
     rows = (
@@ -140,11 +134,6 @@ def _names(given: str | None) -> list[str]:
         raise unknown_name("emulator", unknown[0], _CANDIDATES)
     # The mean is always there, so that a lone emulator has something to beat.
     return [name for name in _CANDIDATES if name in wanted | {"mean"}]
-
-
-def _build(name: str) -> Any:
-    built_in, settings = _CANDIDATES[name]
-    return emulators.build(built_in).set_params(**settings)
 
 
 def _description(dataset: Dataset, plan: CrossValidation) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """`vlse list`: the functions, suites and methods that a marker can name."""
 
-import inspect
+import re
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import Any, get_args
 
-from pytest_vlse import designs, emulators, functions
+from pytest_vlse import functions, methods
 from pytest_vlse.errors import InputError, counted
 from pytest_vlse.functions.difficulty import GRADES, grade
 from pytest_vlse.functions.formulas import ENTRIES
@@ -106,14 +106,21 @@ def _suites() -> list[Block]:
 
 
 def _methods() -> list[Block]:
-    models = [[name, f"vlse.emulators.{home[1]}"] for name, home in emulators.BY_NAME.items()]
-    plans = [
-        [name, (inspect.getdoc(design) or "").partition("\n")[0]]
-        for name, design in designs.BY_NAME.items()
-    ]
+    models, plans = (
+        [[name, _described(method)] for name, method in methods.known(kind).items()]
+        for kind in get_args(methods.MethodKind)
+    )
     return [
         Heading("Emulators, for against= and emulator="),
-        Table(["name", "class"], models, text_columns=2),
+        Table(["name", "what"], models, text_columns=2),
         Heading("Designs, for against= and design="),
         Table(["name", "what"], plans, text_columns=2),
     ]
+
+
+def _described(method: methods.Method) -> str:
+    if not method.description:
+        return f"from {method.source}"
+    words = re.sub(r" ?\\cite[^{]*\{[^}]*\}", "", method.description)
+    needs = f"; needs {' and '.join(method.needs.values())}" if method.needs else ""
+    return f"{method.attribute}: {words}{needs}" if method.kind == "emulator" else words

@@ -1,26 +1,22 @@
 """Space-filling designs: each maps (n, d, rng) to an (n, d) array in the unit cube."""
 
+from typing import Any
+
+from pytest_vlse import methods
 from pytest_vlse.designs import criteria
-from pytest_vlse.designs.annealed import maximin, maxpro, maxpro_refined, s_optimal
-from pytest_vlse.designs.catalogue import BY_NAME
-from pytest_vlse.designs.orthogonal import orthogonal_array
-from pytest_vlse.designs.sampling import halton, lhd, sobol, uniform
-from pytest_vlse.designs.thesis import maximin_greedy, s_optimal_sweeps
 from pytest_vlse.designs.variants import equivalent
 
-__all__ = [
-    "BY_NAME",
-    "criteria",
-    "equivalent",
-    "halton",
-    "lhd",
-    "maximin",
-    "maximin_greedy",
-    "maxpro",
-    "maxpro_refined",
-    "orthogonal_array",
-    "s_optimal",
-    "s_optimal_sweeps",
-    "sobol",
-    "uniform",
-]
+_DESIGNS = methods.exports("design")
+__all__ = ["criteria", "equivalent"]
+__all__ += sorted(_DESIGNS)
+
+
+def __getattr__(name: str) -> Any:
+    """Load a design on first use, since some need Numba."""
+    if name not in _DESIGNS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _DESIGNS[name].definition()
+
+
+def __dir__() -> list[str]:
+    return __all__

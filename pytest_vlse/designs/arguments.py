@@ -1,21 +1,15 @@
 """Checks of the arguments that designs share."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
 from pytest_vlse.arrays import Array, as_floats
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import InputError, LimitError, whole_number
 from pytest_vlse.streams import Seed, generator
 
 MOST_VALUES = 10**8
-
-
-def whole_number(value: object, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
-    return int(value)
 
 
 def finite_number(value: object, name: str, *, allow_zero: bool = False) -> float:
@@ -39,7 +33,7 @@ def checked(
         )
     for name, given, most in (("n", n, most_n), ("d", d, most_d)):
         if given > most:
-            raise InputError(
+            raise LimitError(
                 f"{design} allows {name} up to {most:,}; got {given:,}. "
                 "Use lhd for a design this large."
             )

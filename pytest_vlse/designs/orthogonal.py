@@ -4,7 +4,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.designs.arguments import checked
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import LimitError
 from pytest_vlse.streams import Seed
 
 MOST_RUNS = 3**10
@@ -33,7 +33,7 @@ def orthogonal_array(n: int, d: int, rng: Seed = None) -> Array:
     sizes = {3**m: m for m in range(1, 11) if m <= d <= (3**m - 1) // 2}
     if n not in sizes:
         choices = f"n = {', '.join(map(str, sizes))}" if sizes else "fewer inputs"
-        raise InputError(
+        raise LimitError(
             "orthogonal_array needs n to be a power of 3, from 2d + 1 to 3 ** d; "
             f"got n = {n} with d = {d}. Use {choices}."
         )

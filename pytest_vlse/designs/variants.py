@@ -11,11 +11,11 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pytest_vlse import methods
 from pytest_vlse.arrays import Array
 from pytest_vlse.designs import warming
-from pytest_vlse.designs.arguments import as_design, checked, whole_number
-from pytest_vlse.designs.catalogue import BY_NAME
-from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.designs.arguments import as_design, checked
+from pytest_vlse.errors import InputError, unknown_name, whole_number
 from pytest_vlse.streams import Seed, generator
 
 Change = Literal["permuting", "reflecting", "both"]
@@ -101,9 +101,7 @@ def equivalent(
         settings = base.keywords | settings
         base = base.func
     if isinstance(base, str):
-        if base not in BY_NAME:
-            raise unknown_name("design", base, BY_NAME)
-        base = BY_NAME[base]
+        base = methods.get("design", base).load()
     if isinstance(base, Equivalent):
         raise InputError(f"{base} varies already. Give equivalent the design that it starts from.")
     source: Callable[..., Array] | Array

@@ -1,47 +1,18 @@
-"""Reference emulators, as scikit-learn estimators."""
+"""Reference emulators, as scikit-learn estimators. `methods.py` lists them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pytest_vlse.emulators.bass import BASS
-    from pytest_vlse.emulators.bayesian_gp import BayesianGP
-    from pytest_vlse.emulators.composite_gp import CompositeGP
-    from pytest_vlse.emulators.floors import Linear, Mean
-    from pytest_vlse.emulators.gp import GP
-    from pytest_vlse.emulators.treed_gp import TreedGP
+from pytest_vlse import methods
 
-__all__ = ["BASS", "GP", "BayesianGP", "CompositeGP", "Linear", "Mean", "TreedGP"]
-
-# The name in `against` -> the module and class. They load on first use: scikit-learn and Numba
-# take seconds to import.
-BY_NAME = {
-    "gp": ("gp", "GP"),
-    "tgp": ("treed_gp", "TreedGP"),
-    "bass": ("bass", "BASS"),
-    "cgp": ("composite_gp", "CompositeGP"),
-    "bayes_gp": ("bayesian_gp", "BayesianGP"),
-    "mean": ("floors", "Mean"),
-    "linear": ("floors", "Linear"),
-}
+_CLASSES = methods.exports("emulator")
+__all__ = sorted(_CLASSES)
 
 
-def build(name: str) -> Any:
-    """The built-in emulator of this name, with default settings."""
-    return _load(*BY_NAME[name])()
-
-
-def _load(module: str, class_name: str) -> Any:
-    return getattr(import_module(f"{__name__}.{module}"), class_name)
-
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for module, class_name in BY_NAME.values():
-            if class_name == name:
-                return _load(module, class_name)
+def __getattr__(name: str) -> Any:
+    """Load a class on first use: scikit-learn and Numba take seconds to import."""
+    if name not in _CLASSES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _CLASSES[name].definition()
 
 
 def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pytest_vlse.arrays import Array, mean_and_sd
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import LimitError
 
 _VALUES_PER_BLOCK = 2**19
 
@@ -25,7 +25,7 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
         x, outputs = self._checked_runs(X, y)
         if len(x) > self.most_runs:
-            raise InputError(
+            raise LimitError(
                 f"{type(self).__name__} fits at most {self.most_runs:,} runs; got {len(x):,}. "
                 "Fit a subset, or use a method made for large data."
             )

@@ -1,31 +1,8 @@
-"""Who to cite for each built-in method and function. The entries are in references.bib."""
+"""Who to cite for each function. The entries are in references.bib."""
 
 import re
 from importlib.resources import files
 
-# As LaTeX, to follow the method's name.
-EMULATORS = {
-    "gp": r"a Gaussian process \citep{sacks1989}",
-    "tgp": r"a Bayesian treed Gaussian process \citep{gramacy2008}",
-    "bass": r"Bayesian adaptive spline surfaces \citep{francom2020}",
-    "cgp": r"a composite Gaussian process \citep{ba2012}",
-    "bayes_gp": r"a fully Bayesian Gaussian process \citep[see][]{chen2016}",
-    "mean": "the mean of the training outputs",
-    "linear": "a linear regression",
-}
-DESIGNS = {
-    "uniform": "a uniform random sample",
-    "lhd": r"a random Latin hypercube \citep{mckay1979}",
-    "sobol": r"a Sobol' sequence \citep{sobol1967}",
-    "halton": r"a Halton sequence \citep{halton1960}",
-    "maximin": r"a maximin Latin hypercube \citep{johnson1990,morris1995}",
-    "maximin_greedy": r"a greedy maximin Latin hypercube \citep{johnson1990}",
-    "s_optimal": r"an S-optimal Latin hypercube \citep{stocki2005}",
-    "s_optimal_sweeps": r"a Latin hypercube improved by columnwise swaps \citep{stocki2005}",
-    "maxpro": r"a maximum projection Latin hypercube \citep{joseph2015}",
-    "maxpro_refined": r"a maximum projection design \citep{joseph2015}",
-    "orthogonal_array": "an orthogonal array",
-}
 # A function's source that is not here has no checked entry, and is shown as text.
 SOURCES = {
     "Ben-Ari & Steinberg 2007": "benari2007",

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from pytest_vlse import methods
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import listed
-from pytest_vlse.report.citations import DESIGNS, EMULATORS
 from pytest_vlse.report.contents import Chapter, Contents, is_ranked
 from pytest_vlse.report.latex_text import breakable, escaped
 from pytest_vlse.report.medians import scores_in
@@ -60,10 +60,15 @@ def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> 
         f"{subjects} with {inputs}{origin}."
     )
     # A user's own method may share a built-in's name; only a rival is surely the built-in.
-    known = DESIGNS if designs else EMULATORS
+    known = methods.built_in("design" if designs else "emulator")
     rivals = [m for m in league.methods if m in known and league.fields[0].records[m][0].rival]
     if rivals:
-        yield f"Here {listed(f'{escaped(method)} is {known[method]}' for method in rivals)}."
+        yield f"Here {listed(f'{escaped(method)} is {known[method].description}' for method in rivals)}."
+
+
+def _description(kind: methods.MethodKind, name: str) -> str:
+    method = methods.built_in(kind).get(name)
+    return method.description if method else ""
 
 
 def _sizes(league: League, stored: list[bool]) -> str:
@@ -87,10 +92,10 @@ def _formulas(settings: Settings, cells: list[Cell]) -> str:
         points = f"${min(multiples):.0f}d$"
     where = "over the whole input space" if settings.extrapolate else "within the training range"
     if settings.compare == "designs":
-        emulator = EMULATORS.get(settings.emulator) or breakable(settings.emulator)
+        emulator = _description("emulator", settings.emulator) or breakable(settings.emulator)
         training = f"the emulator fitted to each design was {emulator}"
     else:
-        design = DESIGNS.get(settings.design) or f"drawn by {breakable(settings.design)}"
+        design = _description("design", settings.design) or f"drawn by {breakable(settings.design)}"
         training = f"the training inputs were {design}, the same for every emulator"
     return f"In each replicate {training}, and predictions were tested at {points} points {where}."
 

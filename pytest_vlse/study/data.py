@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_vlse.arrays import Array, mean_and_sd, sd_of
-from pytest_vlse.designs import lhd
+from pytest_vlse.designs.sampling import lhd
 from pytest_vlse.functions import Dataset, Function
 from pytest_vlse.results.record import Fingerprint
 from pytest_vlse.streams import digest, generator, normals

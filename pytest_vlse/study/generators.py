@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pytest_vlse import designs
+from pytest_vlse import methods
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.designs.warming import warm_up
-from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.errors import InputError
 from pytest_vlse.study.adapters import samplers
 from pytest_vlse.study.adapters.signatures import accepts
 
@@ -35,9 +35,7 @@ def prepare(design: Any, replicate: int) -> Any:
 def _resolved(design: object) -> Any:
     """A callable of (n, d, rng), or an array."""
     if isinstance(design, str):
-        if design not in designs.BY_NAME:
-            raise unknown_name("design", design, designs.BY_NAME)
-        return designs.BY_NAME[design]
+        design = methods.get("design", design).load()
     design = samplers.adapted(design)
     if not (accepts(design, 3) if callable(design) else hasattr(design, "__len__")):
         raise InputError(

@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pytest_vlse import emulators
+from pytest_vlse import methods
 from pytest_vlse.arrays import Array
-from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.errors import InputError
 from pytest_vlse.study.adapters import estimators, smt, uncertainty
 from pytest_vlse.study.adapters.signatures import accepts
 
@@ -20,8 +20,7 @@ class Fit(NamedTuple):
 def check(model: object) -> None:
     """Refuse what cannot be an emulator, without building it."""
     if isinstance(model, str):
-        if model not in emulators.BY_NAME:
-            raise unknown_name("emulator", model, emulators.BY_NAME)
+        methods.get("emulator", model)
     elif not (_is_model(model) or callable(model)):
         raise InputError(
             "An emulator is a name, a model with fit and predict, an SMT surrogate, or a factory "
@@ -71,7 +70,7 @@ def _built(source: Any) -> Any:
             f"{source!r} needs arguments; expected a model with fit and predict, or a factory of "
             "no arguments. Call a function of the data yourself, and pass its result to record."
         )
-    model = emulators.build(source) if isinstance(source, str) else source()
+    model = methods.build(source) if isinstance(source, str) else source()
     if not _is_model(model):
         raise InputError(
             f"The factory returned {model!r}; expected a model with fit and predict, or an SMT "

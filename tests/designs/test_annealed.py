@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from pytest_vlse.designs import BY_NAME, lhd, maxpro, maxpro_refined
+from pytest_vlse import designs
+from pytest_vlse.designs import lhd, maxpro, maxpro_refined
 from pytest_vlse.designs.criteria import measure
 
 GOALS = {"maxpro": ("psi", 1), "maximin": ("min_distance", -1), "s_optimal": ("energy", 1)}
@@ -20,7 +21,9 @@ def loss(name, x):
 
 
 def median_loss(name, n, d, **settings):
-    return np.median([loss(name, BY_NAME[name](n, d, seed, **settings)) for seed in range(3)])
+    return np.median(
+        [loss(name, getattr(designs, name)(n, d, seed, **settings)) for seed in range(3)]
+    )
 
 
 @every_search
@@ -53,7 +56,7 @@ def test_more_effort_gives_a_better_design(name):
 @pytest.mark.parametrize(("n", "d"), [(3, 500), (20, 500), (1500, 2)])
 def test_extreme_shapes_do_not_overflow_the_search(name, n, d):
     start = (np.floor(lhd(n, d, 0) * n) + 0.5) / n
-    assert loss(name, BY_NAME[name](n, d, 0, effort=0.02)) < loss(name, start)
+    assert loss(name, getattr(designs, name)(n, d, 0, effort=0.02)) < loss(name, start)
 
 
 @pytest.mark.parametrize(("n", "d"), [(6, 1), (20, 2), (30, 5), (20, 500)])

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_vlse import designs
-from pytest_vlse.designs import BY_NAME, warming
+from pytest_vlse import designs, methods
+from pytest_vlse.designs import warming
 from pytest_vlse.errors import InputError
 from pytest_vlse.streams import generator
 
+BY_NAME = {name: getattr(designs, name) for name in methods.built_in("design")}
 RANDOM = [name for name in BY_NAME if name != "orthogonal_array"]
 PLACED = ["maximin", "s_optimal", "maxpro", "maximin_greedy", "s_optimal_sweeps"]
 
@@ -145,10 +146,11 @@ def test_warm_up_draws_once_and_is_found_inside_a_partial():
 def test_numba_loads_on_warm_up_and_nothing_compiles_afterwards():
     script = """
 import sys
-from pytest_vlse.designs import BY_NAME
+from pytest_vlse import methods
+designs = [method.load() for method in methods.built_in("design").values()]
 assert not {"numba", "scipy", "sklearn", "pandas"} & set(sys.modules)
 from numba.core import event
-for design in BY_NAME.values():
+for design in designs:
     getattr(design, "warm_up", int)()
     modules = len(sys.modules)
     with event.install_recorder("numba:compiler_lock") as compilations:

@@ -10,9 +10,10 @@ from pathlib import Path
 DIGESTS = Path(__file__).parent / "data" / "digests.json"
 SCRIPT = """
 import hashlib, json
-from pytest_vlse import designs
+from pytest_vlse import designs, methods
 
-chosen = {name: d for name, d in designs.BY_NAME.items() if name not in ("sobol", "halton")}
+names = [name for name in methods.built_in("design") if name not in ("sobol", "halton")]
+chosen = {name: getattr(designs, name) for name in names}
 chosen["equivalent"] = designs.equivalent("maximin", placement="ends").for_replicate(7)
 print(json.dumps({
     name: hashlib.sha256(design(81, 5, 2020).astype("<f8").tobytes()).hexdigest()[:16]

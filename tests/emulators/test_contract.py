@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import qmc
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from pytest_vlse import emulators
+from pytest_vlse import methods
 from pytest_vlse.errors import InputError
 from pytest_vlse.study.predictions import check_predictions
 
 pytestmark = [
-    pytest.mark.parametrize("name", emulators.BY_NAME),
+    pytest.mark.parametrize("name", methods.built_in("emulator")),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
 ]
 
@@ -38,7 +38,7 @@ X_NEW = np.random.default_rng(0).uniform(0.05, 0.95, (100, 2))
 
 
 def build(name, random_state=0):
-    model = emulators.build(name).set_params(**QUICK.get(name, {}))
+    model = methods.build(name).set_params(**QUICK.get(name, {}))
     if "random_state" in model.get_params():
         model.set_params(random_state=random_state)
     return model

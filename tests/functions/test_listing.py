@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_vlse import designs, emulators
+from pytest_vlse import methods
 from pytest_vlse.cli import main
 from pytest_vlse.functions import select
 from pytest_vlse.functions.formulas import ENTRIES
@@ -27,9 +27,9 @@ def listed(capsys):
 
 
 def test_everything_is_listed(listed):
-    methods = [*emulators.BY_NAME, *designs.BY_NAME]
-    assert listed("methods") == methods
-    assert listed() == [*sorted(ENTRIES), *SUITES, "volcano", *methods]
+    names = [*methods.built_in("emulator"), *methods.built_in("design")]
+    assert listed("methods") == names
+    assert listed() == [*sorted(ENTRIES), *SUITES, "volcano", *names]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_vlse import designs, emulators, functions
+from pytest_vlse import functions, methods
 from pytest_vlse.analysis.gate import Side, judge
 from pytest_vlse.cli import main
 from pytest_vlse.report import citations
@@ -68,8 +68,7 @@ def test_every_reference_compiles(typeset, tmp_path):
 
 
 def test_citations_keep_up_with_the_library():
-    assert citations.EMULATORS.keys() == emulators.BY_NAME.keys()
-    assert citations.DESIGNS.keys() == designs.BY_NAME.keys()
+    assert "@" in citations.bibliography(" ".join(row.description for row in methods.BUILT_IN))
     sources = {source for f in functions.suite("all") for source in f.source.split("; ")}
     assert citations.SOURCES.keys() <= sources
 
