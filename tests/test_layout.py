@@ -14,8 +14,8 @@ MAY_IMPORT = {
     "study": {*SUBJECT, "results"},
     "analysis": {"results"},
     "report": {"results", "analysis"},
-    "plugin": {*SUBJECT, "results", "study", "analysis", "report"},
-    "commands": {*SUBJECT, "results", "study", "analysis", "report"},
+    "plugin": {*SUBJECT, "conclude", "results", "study", "analysis", "report"},
+    "commands": {*SUBJECT, "conclude", "results", "study", "analysis", "report"},
 }
 
 

@@ -1,16 +1,18 @@
 """`vlse compare`: the gate, without pytest."""
 
-import shlex
+import errno
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
-from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.gate.verdict import Verdict
-from pytest_vlse.report.blocks import Block, Command, as_text
-from pytest_vlse.report.provenance import resumption
-from pytest_vlse.report.summary import Summary, write_verdict
+from pytest_vlse.analysis.gate import Verdict, judge
+from pytest_vlse.conclude import Conclusion, should_prune, side_of
+from pytest_vlse.errors import InputError
+from pytest_vlse.report.blocks import Command, as_text
+from pytest_vlse.report.provenance import edits_since, resumption
 from pytest_vlse.report.verdicts import Remedies, verdict_blocks
-from pytest_vlse.results import baseline, journal
+from pytest_vlse.results import baseline, journal, shell
+from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.run import Rules, Run, parse_rules
 
 
@@ -27,45 +29,57 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    before, _ = _side(arguments.baseline, arguments.partial)
-    now, study = _side(arguments.now, arguments.partial)
-    rules = parse_rules(vars(arguments), "--{}", study.header.rules if study else None)
-    verdict = judge(before, now, rules, partial=arguments.partial)
-    flags = study.header.request.flags() if study else []
+    before, now = _read(arguments.baseline), _read(arguments.now)
+    rules = parse_rules(vars(arguments), "--{}", now.header.rules if isinstance(now, Run) else None)
+    remedies = partial(_remedies, arguments, before, now)
+    sides = f"Before: {arguments.baseline}. After: {arguments.now}."
+    if isinstance(now, Baseline):
+        old = side_of(before, partial=arguments.partial)
+        verdict = judge(old, side_of(now), rules, partial=arguments.partial)
+        headline, *details = verdict_blocks(verdict, remedies(verdict))
+        print(as_text([headline, sides, *details]))
+        return 0 if verdict.passed else 1
+    conclusion = Conclusion(now)
+    check = conclusion.gate(before, rules, remedies, partial=arguments.partial)
+    check.blocks[1:1] = [sides, *edits_since(now)]
+    check.blocks.extend(resumption(now))
+    print(as_text(check.blocks))
+    if not arguments.now.samefile(arguments.baseline):
+        _write(conclusion, arguments.now)
+    return 0 if check.passed else 1
+
+
+def _read(path: Path) -> Run | Baseline:
+    return journal.read_unsharded(path) if path.is_dir() else baseline.read(path)
+
+
+def _remedies(
+    arguments: Namespace, before: Run | Baseline, now: Run | Baseline, verdict: Verdict
+) -> Remedies:
+    flags = now.header.request.flags() if isinstance(now, Run) else []
     accept = []
-    if study and arguments.baseline.is_file():
-        is_whole = verdict.stale and not baseline.left_out(study, baseline.read(arguments.baseline))
-        prune = ["--prune"] * bool(is_whole and not arguments.partial)
-        line = shlex.join(["vlse", "save", str(arguments.now), str(arguments.baseline), *prune])
-        accept.append(Command("If the change is intended, accept it", line))
+    if isinstance(now, Run) and isinstance(before, Baseline):
+        words = ["vlse", "save", arguments.now, arguments.baseline]
+        if should_prune(verdict, now, before, partial=arguments.partial):
+            words.append("--prune")
+        accept.append(Command("If the change is intended, accept it", shell.join(words)))
 
     def rerun(test: str) -> str:
-        return shlex.join(["pytest", test, "--vlse", *flags, "-o", "vlse_baseline="])
+        return shell.join(["pytest", test, "--vlse", *flags, "-o", "vlse_baseline="])
 
-    blocks = list(verdict_blocks(verdict, Remedies(rerun, accept, "--partial")))
-    blocks.insert(1, f"Before: {arguments.baseline}. After: {arguments.now}.")
-    blocks += resumption(study) if study else ()
-    print(as_text(blocks))
-    if study and not arguments.now.samefile(arguments.baseline):
-        try:
-            _write(arguments.now, Summary(study), verdict, blocks)
-        except OSError as error:  # A read-only archive can still be compared.
-            print(f"The verdict was not written to {arguments.now}: {error.strerror}.")
-    return 0 if verdict.passed else 1
+    return Remedies(rerun, accept, "--partial")
 
 
-def _write(folder: Path, summary: Summary, verdict: Verdict, blocks: list[Block]) -> None:
-    write_verdict(folder, verdict)
-    summary.write(folder, blocks)
-    if (folder / "report.html").exists():
-        from pytest_vlse.report.html import write_html
-
-        write_html(folder, summary, verdict)
-
-
-def _side(path: Path, partial: bool) -> tuple[Side, Run | None]:
-    if not path.is_dir():
-        stored = baseline.read(path)
-        return Side(stored.cases, stored.versions), None
-    study = journal.read_unsharded(path)
-    return Side(study.records(), study.plan.versions, study.flaws(excuse_skips=partial)), study
+def _write(conclusion: Conclusion, folder: Path) -> None:
+    page = folder / "report.html"
+    try:
+        had_page = page.exists()
+        page.unlink(missing_ok=True)  # It shows the last verdict, and may not be drawn again.
+        conclusion.write(folder, html=had_page)
+    except InputError as error:
+        print(error)
+    except OSError as error:
+        if not (isinstance(error, PermissionError) or error.errno == errno.EROFS):
+            raise
+        # A read-only archive can still be compared.
+        print(f"The verdict was not written to {folder}: {error.strerror}.")

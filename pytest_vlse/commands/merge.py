@@ -3,11 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pytest_vlse.conclude import Conclusion
 from pytest_vlse.errors import InputError, counted
 from pytest_vlse.report.blocks import as_text
-from pytest_vlse.report.summary import Summary
 from pytest_vlse.results import folder, journal
 from pytest_vlse.results.merge import merge
+from pytest_vlse.results.recorder import Recorder
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -21,16 +22,13 @@ def run(arguments: Namespace) -> int:
     output: Path = arguments.output
     if output.resolve() in [path.resolve() for path in arguments.folders]:
         raise InputError(f"{output} is one of the folders to merge. Name another for -o.")
-    merged = merge({path: journal.read(path) for path in arguments.folders})
-    summary = Summary(merged)
-    held = folder.lock(output)
-    try:
-        folder.check_replaceable(output)
-        folder.clear_derived(output)
-        journal.write(output, merged)
-        summary.write(output)
-    finally:
-        held.release()
+    with Recorder(output) as recorder:
+        folder.withdraw(output, resume=False)  # A refused merge must not leave an earlier pass.
+        merged = merge({path: journal.read(path) for path in arguments.folders})
+        recorder.start(merged)
+        conclusion = Conclusion(merged)
+        conclusion.write(output)
+    summary = conclusion.summary
     done = f"\nMerged {counted(len(summary.records), 'record')} into {output}."
     print(as_text([*summary.blocks(), done, *merged.flaws()]))
     return 0

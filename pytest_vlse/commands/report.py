@@ -14,9 +14,9 @@ from pytest_vlse.report.blocks import Block, as_text
 from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.latex import latex_files
 from pytest_vlse.report.provenance import caveats
-from pytest_vlse.report.summary import Summary, read_verdict
+from pytest_vlse.report.summary import Summary
 from pytest_vlse.report.verdicts import verdict_blocks
-from pytest_vlse.results import files, journal
+from pytest_vlse.results import files, gate_file, journal
 from pytest_vlse.results.folder import clear_paper
 
 _TABLES = ("results.csv", "summary.csv", "summary.md")
@@ -28,7 +28,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     folder: Path = arguments.folder
-    summary, verdict = Summary(journal.read(folder)), read_verdict(folder)
+    summary, verdict = Summary(journal.read(folder)), gate_file.read(folder, Verdict)
     _restore_tables(folder, summary, verdict)
     contents = Contents(summary, verdict)
     clear_paper(folder)

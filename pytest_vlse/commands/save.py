@@ -4,9 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pytest_vlse.conclude import Conclusion
 from pytest_vlse.report.blocks import as_text
-from pytest_vlse.report.verdicts import saved_blocks
-from pytest_vlse.results import baseline, journal
+from pytest_vlse.report.provenance import edits_since
+from pytest_vlse.results import journal
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -19,9 +20,6 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     study = journal.read_unsharded(arguments.folder)
-    if flaws := study.flaws():
-        print(as_text([f"{arguments.baseline} was not saved.", *flaws]), file=sys.stderr)
-        return 1
-    saved = baseline.save(study, arguments.baseline, prune=arguments.prune)
-    print(as_text(saved_blocks(saved, arguments.baseline, study.header.rules)))
-    return 0
+    check = Conclusion(study).save(arguments.baseline, prune=arguments.prune)
+    print(as_text([*check.blocks, *edits_since(study)]), file=None if check.passed else sys.stderr)
+    return 0 if check.passed else 1

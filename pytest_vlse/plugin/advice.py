@@ -1,18 +1,18 @@
 """Commands that continue from this run, ready to paste."""
 
-import os
-import shlex
 from pathlib import Path
 
 import pytest
 from msgspec import structs
 
 from pytest_vlse.analysis.gate.verdict import Verdict
+from pytest_vlse.conclude import should_prune
 from pytest_vlse.plugin.flags import VALUE_FLAGS
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Command
 from pytest_vlse.report.verdicts import Remedies
-from pytest_vlse.results.baseline import Baseline, left_out
+from pytest_vlse.results import shell
+from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.run import Run
 
 
@@ -34,13 +34,15 @@ class Advice:
     ) -> Remedies:
         assert self._options.baseline
         baseline = self.shown(self._options.baseline)
-        prune = verdict.stale and not (self._options.partial or left_out(run, stored))
+        prune = should_prune(verdict, run, stored, partial=self._options.partial)
         dropped = ["baseline", "partial", "save", "prune", "report", "resume"]
-        again = self._again(dropped, f"--vlse-save={baseline}", *["--vlse-prune"] * bool(prune))
+        again = self._again(
+            dropped, f"--vlse-save={baseline}", *(["--vlse-prune"] if prune else [])
+        )
         accept = [Command("If the change is intended, accept it", again)]
         if folder:
-            paths = [os.fspath(path) for path in (self.shown(folder), baseline)]
-            line = shlex.join(["vlse", "save", *paths, *["--prune"] * bool(prune)])
+            paths = self.shown(folder), baseline
+            line = shell.join(["vlse", "save", *paths, *(["--prune"] if prune else [])])
             accept.append(Command("or, without running again", line))
         return Remedies(self._rerun, accept if run.plan.tasks else [], "--vlse-partial")
 
@@ -49,7 +51,7 @@ class Advice:
         ungated = ["-o", "vlse_baseline="] if self._config.getini("vlse_baseline") else []
         file, separator, name = test.partition("::")
         node = f"{self.shown(self._config.rootpath / file)}{separator}{name}"
-        return shlex.join(["pytest", node, "--vlse", *flags, *ungated])
+        return shell.join(["pytest", node, "--vlse", *flags, *ungated])
 
     def _again(self, dropped: list[str], *added: str) -> str:
         """This run's command without some --vlse-* flags, and with others."""
@@ -61,4 +63,4 @@ class Advice:
                 kept.append(argument)
             elif argument in VALUE_FLAGS:
                 next(arguments, None)
-        return shlex.join(["pytest", *kept, *added])
+        return shell.join(["pytest", *kept, *added])

@@ -1,92 +1,59 @@
-"""The end of a run: gate, save, and write the report."""
+"""The end of a pytest run: what its options ask of the conclusion, and what is left to do."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from pytest_vlse.analysis.gate import Side, judge
-from pytest_vlse.analysis.gate.verdict import Verdict
+from pytest_vlse.conclude import Conclusion
 from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Block, Command, Heading
 from pytest_vlse.report.provenance import resumption
-from pytest_vlse.report.summary import Summary, write_verdict
-from pytest_vlse.report.verdicts import saved_blocks, verdict_blocks
-from pytest_vlse.results import baseline
 from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.run import Run
 
 
-class Check(NamedTuple):
-    """A judgement on the whole run, which pytest reports as a test of its own."""
-
-    name: str
-    passed: bool
-    blocks: list[Block]
-
-
-class Conclusion:
+class Ending(Conclusion):
     def __init__(self, run: Run, folder: Path | None, options: Options, advice: Advice) -> None:
-        self.summary = Summary(run)
-        self.checks: list[Check] = []
-        self._run = run
-        self._folder = folder
+        super().__init__(run)
+        self.folder = folder
+        self.save_is_unwritten = False
         self._options = options
         self._advice = advice
-        self._verdict: Verdict | None = None
 
     def decide(self, stored: Baseline | None) -> None:
         """Gate and save, as asked. Only for a run that was not interrupted."""
+        options = self._options
         if stored:
-            flaws = self._run.flaws(excuse_skips=self._options.partial)
-            now = Side(self.summary.records, self._run.plan.versions, flaws)
-            before = Side(stored.cases, stored.versions)
-            verdict = judge(before, now, self._options.rules, partial=self._options.partial)
-            remedies = self._advice.remedies(verdict, self._run, stored, self._folder)
-            self.checks.append(Check("gate", verdict.passed, [*verdict_blocks(verdict, remedies)]))
-            self._verdict = verdict
-        if self._options.save:
-            self.checks.append(self._save(self._options.save))
-        if not self.checks and (found := self._run.contradictions()):
-            self.checks.append(Check("records", False, [*found]))
-
-    def write(self) -> None:
-        if not self._folder:
-            return
-        failed_first = sorted(self.checks, key=lambda check: check.passed)
-        outcome = [block for check in failed_first for block in check.blocks]
-        self.summary.write(self._folder, [*outcome, *self.state()])
-        if self._verdict:
-            write_verdict(self._folder, self._verdict)
-        if self._options.html:
-            from pytest_vlse.report.html import write_html
-
-            write_html(self._folder, self.summary, self._verdict)
+            remedies = partial(
+                self._advice.remedies, run=self.run, stored=stored, folder=self.folder
+            )
+            self.gate(stored, options.rules, remedies, partial=options.partial)
+        if options.save:
+            shown = self._advice.shown(options.save)
+            try:
+                self.save(options.save, prune=options.prune, shown=shown)
+            except (InputError, OSError) as error:
+                self.save_is_unwritten = isinstance(error, OSError)
+                self.refuse_save(shown, [str(error)])
+        self.check_records()
 
     def state(self) -> Iterator[Block]:
         """What is still to be done before these results are a whole study."""
-        if not self._folder:
+        if not self.folder:
             yield "No benchmark was collected."
             return
-        yield from resumption(self._run)
-        if not self._run.finished:
-            tried = f"{len(self._run.outcomes):,} of {len(self._run.plan.tasks):,} cases"
+        yield from resumption(self.run)
+        if not self.checks:
+            yield from self.run.mixed_code()
+        if not self.run.finished:
+            tried = f"{len(self.run.outcomes):,} of {len(self.run.plan.tasks):,} cases"
             yield Heading(f"Unfinished: {tried} ran.")
-            yield self._advice.resume(self._folder)
+            yield self._advice.resume(self.folder)
         if not self.checks and (self._options.baseline or self._options.save):
             yield "The run was cut short, so nothing was gated or saved."
         if shard := self._options.request.shard:
             yield Heading("Shard {}/{} gives no ranking or verdict of its own.".format(*shard))
             line = "vlse merge SHARD_FOLDER... -o merged && vlse compare BASELINE merged"
             yield Command("When every shard has finished", line)
-
-    def _save(self, path: Path) -> Check:
-        shown = self._advice.shown(path)
-        try:
-            if self._verdict and not self._verdict.passed:
-                raise InputError("The gate failed.")
-            saved = baseline.save(self._run, path, prune=self._options.prune)
-        except (InputError, OSError) as error:
-            return Check("save", False, [Heading(f"{shown} was not saved."), str(error)])
-        return Check("save", True, [*saved_blocks(saved, shown, self._options.rules)])

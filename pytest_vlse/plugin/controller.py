@@ -7,15 +7,18 @@ from typing import Any, Literal
 
 import pytest
 
-from pytest_vlse.errors import InputError
+from pytest_vlse.conclude import Check, page_writer
+from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.collection import Assignment
-from pytest_vlse.plugin.conclusion import Check, Conclusion
+from pytest_vlse.plugin.conclusion import Ending
 from pytest_vlse.plugin.options import Options
-from pytest_vlse.plugin.recorder import Recorder
+from pytest_vlse.plugin.worker import excuse_rival
 from pytest_vlse.report.blocks import Heading, as_text
-from pytest_vlse.results import baseline, files, journal, reference
-from pytest_vlse.results.run import Outcome, Plan
+from pytest_vlse.results import baseline, files, folder, journal, provenance, reference, shell
+from pytest_vlse.results.code import changed_since, present_state
+from pytest_vlse.results.recorder import Recorder
+from pytest_vlse.results.run import Header, Outcome, Plan, Run, Task
 
 _DRY_RUNS = ("collectonly", "setuponly", "setupplan")
 _PHASES: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
@@ -30,14 +33,21 @@ class Controller:
         self._replaced = baseline.read_if_present(options.save) if options.save else None
         name = options.request.reference
         self._reference = reference.read(name, config.invocation_params.dir) if name else None
-        self._recorder = Recorder(config, options)
+        self._is_dry = any(config.getoption(name, False) for name in _DRY_RUNS)
+        self._recorder = Recorder(options.resume or options.report, resume=bool(options.resume))
+        config.add_cleanup(self._recorder.close)
+        if self._recorder.folder and not self._is_dry:
+            folder.withdraw(self._recorder.folder, resume=bool(options.resume))
+        self._recorder.check_request(options.request)
+        if options.html:
+            page_writer()  # A refusal comes before any work.
         earlier = self._recorder.earlier
         done = earlier.passed_tasks() if earlier else ()
         self.assignment = Assignment(options.request, frozenset(done))
-        self._is_dry = any(config.getoption(name, False) for name in _DRY_RUNS)
         self._plan: Plan | None = None
-        self._task_ids: dict[str, str] = {}
-        self._conclusion: Conclusion | None = None
+        self._tasks: dict[str, Task] = {}
+        self._has_remote_workers = False
+        self._conclusion: Ending | None = None
         self._write_error = ""
 
     def receive_plan(self, plan: Plan) -> None:
@@ -53,6 +63,7 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """xdist's controller collects nothing, so each worker gets a channel for its plan."""
+        self._has_remote_workers |= not node.gateway.spec.popen
         node.workerinput["vlse_assignment"] = files.encode(self.assignment)
         node.workerinput["vlse_channel"] = node.gateway.newchannel()
 
@@ -70,22 +81,32 @@ class Controller:
             self._begin(self._plan)
         result = yield  # This raises after Ctrl-C or -x, and then nothing is gated or saved.
         if self._conclusion and not (session.shouldstop or session.shouldfail):
+            self._object_to_edits(self._conclusion)
             self._conclusion.decide(self._baseline)
             for check in self._conclusion.checks:
                 self._report(check, session)
         return result
 
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        task = self._tasks.get(crashitem)
+        if task and task.rival:
+            excuse_rival(report, "its worker died")
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
-        line = vars(report).pop("vlse_outcome", None)
-        if report.when not in _PHASES and (task := self._task_ids.get(report.nodeid)):
-            line = journal.encode_outcome(Outcome(task, "crashed", error="its worker died"))
+        code, line = (vars(report).pop(name, None) for name in ("vlse_code", "vlse_outcome"))
         try:
+            if code:
+                self._recorder.add_code(files.decode(code, dict[str, str]))
             if line:
-                self._recorder.add(line)
+                self._recorder.add(files.decode(line, Outcome))
+            elif report.when not in _PHASES and (task := self._tasks.get(report.nodeid)):
+                self._recorder.add(Outcome(task.id, "crashed", error="its worker died"))
         except OSError as error:
-            pytest.exit(f"Cannot write the journal: {error}. Free some space, then resume.")
+            reason = f"Cannot write the journal: {error}. Free some space, then resume."
+            pytest.exit(reason, pytest.ExitCode.USAGE_ERROR)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -93,16 +114,18 @@ class Controller:
             return
         conclusion = self._conclusion
         try:
-            if conclusion:
-                conclusion.write()
+            if conclusion and conclusion.folder:
+                conclusion.write(conclusion.folder, conclusion.state(), html=self._options.html)
         except OSError as error:
             self._write_error = f"The report could not be written: {error}"
         if self._recorder.run and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK  # an empty shard, or nothing left to resume
         wanted = self._options.baseline or self._options.save
         undecided = wanted and not (conclusion and conclusion.checks)
-        if (undecided or self._write_error) and session.exitstatus == pytest.ExitCode.OK:
+        if undecided and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._write_error or (conclusion and conclusion.save_is_unwritten):
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
@@ -114,8 +137,8 @@ class Controller:
                 blocks += check.blocks if check.passed or failures_hidden else []
             blocks += conclusion.state()
             if self._recorder.folder and self._recorder.run:
-                folder = self._advice.shown(self._recorder.folder)
-                report = folder / "report.html" if self._options.html else folder
+                shown = self._advice.shown(self._recorder.folder)
+                report = shown / "report.html" if self._options.html else shown
                 blocks.append(Heading(self._write_error or f"Report: {report}"))
             terminalreporter.section("vlse")
             terminalreporter.line(as_text(blocks))
@@ -127,16 +150,48 @@ class Controller:
         try:
             if self._reference is not None:
                 plan = reference.lend(self._reference, plan)
-            run = self._recorder.prepare(plan)
+            run = self._recorder.prepare(self._header(), plan)
+            today = self._todays_code(run)
             if self._options.prune and self._replaced:
                 baseline.check_prunable(run, self._replaced)
             if plan.tasks or self._options.request.shard:
-                self._recorder.start(run)
+                self._recorder.start(run, self._config.rootpath)
+                self._recorder.add_code(today)
         except (InputError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
-        self._task_ids = {task.test: task.id for task in plan.tasks}
-        folder = self._recorder.folder if self._recorder.run else None
-        self._conclusion = Conclusion(run, folder, self._options, self._advice)
+        self._tasks = {task.test: task for task in plan.tasks}
+        path = self._recorder.folder if self._recorder.run else None
+        self._conclusion = Ending(run, path, self._options, self._advice)
+
+    def _header(self) -> Header:
+        command = shell.join(["pytest", *map(str, self._config.invocation_params.args)])
+        origin = provenance.describe(command, self._config.rootpath)
+        return journal.header(origin, self._options.request, self._options.rules)
+
+    def _todays_code(self, run: Run) -> dict[str, str]:
+        """What a resumed run's code is now. It counts even if no case is left to run."""
+        root, remote = self._config.rootpath, self._has_remote_workers
+        if self._options.baseline or self._options.save:
+            if mixed := run.mixed_code():
+                raise InputError(mixed[0])
+            if changed := changed_since(run.code(), root, elsewhere=remote):
+                raise InputError(
+                    f"The run has results from another version of {first_few(changed)}, which "
+                    "cannot be gated or saved as today's. Undo the change, or start a new run."
+                )
+        return present_state(run.code(), root, elsewhere=remote)
+
+    def _object_to_edits(self, ending: Ending) -> None:
+        """A verdict is about the code here and now, which an edit or a remote copy may not be."""
+        if not (self._options.baseline or self._options.save):
+            return
+        root, remote = self._config.rootpath, self._has_remote_workers
+        if changed := changed_since(ending.run.code(), root, elsewhere=remote):
+            cause = "differs on a remote worker" if remote else "changed during the run"
+            ending.objections.append(
+                f"These results are not of the present code: {first_few(changed)} {cause}. Run "
+                "again, or give the report folder to `vlse compare` or `vlse save` to use them."
+            )
 
     def _report(self, check: Check, session: pytest.Session) -> None:
         """Log a check as a test, which is the one way to reach terminal, JUnit and exit status."""

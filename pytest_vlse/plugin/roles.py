@@ -3,6 +3,8 @@
 Workers collect and run. The controller alone touches files, so workers may be on other machines.
 """
 
+from contextlib import ExitStack
+
 import pytest
 
 from pytest_vlse.errors import InputError
@@ -11,6 +13,7 @@ from pytest_vlse.plugin.controller import Controller
 from pytest_vlse.plugin.options import parse_options
 from pytest_vlse.plugin.worker import Worker
 from pytest_vlse.results import files
+from pytest_vlse.results.code import CodeWatcher
 from pytest_vlse.results.run import Plan
 
 
@@ -30,4 +33,7 @@ def register(config: pytest.Config) -> None:
         config.pluginmanager.register(controller, "vlse-controller")
         collection = Collection(controller.assignment, controller.receive_plan)
     config.pluginmanager.register(collection, "vlse-collection")
-    config.pluginmanager.register(Worker(), "vlse-worker")
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    watcher = stack.enter_context(CodeWatcher(config.rootpath))
+    config.pluginmanager.register(Worker(watcher), "vlse-worker")

@@ -1,5 +1,6 @@
 """Following each benchmark item, and sending its outcome with its last report."""
 
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -7,12 +8,21 @@ import pytest
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.items import JOB, TALLY
-from pytest_vlse.results import journal
+from pytest_vlse.results import files, journal
+from pytest_vlse.results.code import CodeWatcher
+from pytest_vlse.results.record import Status
 from pytest_vlse.study import isolation
 from pytest_vlse.study.tally import Tally, describe
 
 
 class Worker:
+    def __init__(self, watcher: CodeWatcher) -> None:
+        self._watcher = watcher
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Directory):
+            self._watcher.expect(collector.path / "conftest.py")
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if job := item.stash.get(JOB, None):
@@ -41,13 +51,30 @@ class Worker:
             return report
         error = call.excinfo.value if call.excinfo else None
         if not report.passed:
-            failed = report.failed or hasattr(report, "wasxfail")
             reason = describe(error) if error else str(report.longrepr)
-            tally.end_badly("failed" if failed else "skipped", reason)
+            tally.end_badly(_status(report, error), reason)
+            if report.failed and tally.task.rival:
+                excuse_rival(report, reason)
         if report.failed and isinstance(error, InputError) and item.config.get_verbosity() < 1:
             report.longrepr = f"{error}"  # The message is the whole story; -v adds the traceback.
+        if call.when == "call" and (code := self._watcher.news()):
+            # Not with the outcome: a plugin that reruns a test drops its teardown report.
+            report.vlse_code = files.encode(code)  # type: ignore[attr-defined]
         if call.when == "teardown":
             # One string, because execnet cannot carry NumPy's numbers.
             report.vlse_outcome = journal.encode_outcome(tally.outcome())  # type: ignore[attr-defined]
             del item.stash[TALLY]
         return report
+
+
+def excuse_rival(report: pytest.TestReport, reason: str) -> None:
+    """Show a rival's failure as an expected one. It is ranked as a failure, and fails no run."""
+    report.outcome = "skipped"
+    report.wasxfail = f"a rival failed: {reason}"
+
+
+def _status(report: pytest.TestReport, error: BaseException | None) -> Status:
+    # pytest-timeout ends a test with pytest.fail, and has no exception of its own.
+    if isinstance(error, pytest.fail.Exception) and re.match(r"Timeout \(?>", str(error)):
+        return "timeout"
+    return "failed" if report.failed or hasattr(report, "wasxfail") else "skipped"

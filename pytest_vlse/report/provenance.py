@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Heading, Table
+from pytest_vlse.results.code import changed_since
 from pytest_vlse.results.provenance import Provenance
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import FunctionFacts, Run
@@ -28,12 +30,19 @@ def caveats(run: Run) -> Iterator[str]:
 
 
 def resumption(run: Run) -> Iterator[str]:
-    """A reminder that a resumed run's records need not be of today's code."""
+    """A reminder that a resumed run's records are not all new."""
     if run.resumptions:
         first = run.header.provenance
         commits = dict.fromkeys(origin.commit[:7] for origin in (first, *run.resumptions))
         mixed = f", and spans the commits {', '.join(commits)}" if len(commits) > 1 else ""
         yield f"Resumed: this run keeps the results that passed since {first.started}{mixed}."
+
+
+def edits_since(run: Run) -> Iterator[str]:
+    """A reminder that a stored run is not of the sources as they are now."""
+    root = Path(run.header.provenance.root)
+    if changed := changed_since(run.code(), root, elsewhere=True):
+        yield f"These results are not of the present code: {first_few(changed)} changed since."
 
 
 def failure_blocks(records: Sequence[Record]) -> Iterator[Block]:
@@ -45,7 +54,7 @@ def failure_blocks(records: Sequence[Record]) -> Iterator[Block]:
     if not causes:
         yield "No case failed, crashed or was skipped."
         return
-    yield "A failed or crashed case ranks last. A skipped case is not ranked."
+    yield "A case that failed, crashed or timed out ranks last. A skipped case is not ranked."
     commonest = sorted(causes.items(), key=lambda cause: -len(cause[1]))[:_MOST_FAILURES]
     rows = [
         [method, status, _shortened(error), first_few(cases, 3), f"{len(cases):,}"]
@@ -87,7 +96,9 @@ def function_table(functions: Sequence[FunctionFacts]) -> Table:
 
 
 def _sitting(kind: str, provenance: Provenance) -> list[str]:
-    commit = provenance.commit[:12] + " with uncommitted changes" * provenance.dirty
+    commit = provenance.commit[:12]
+    if provenance.dirty:
+        commit += " with uncommitted changes"
     started = provenance.started.replace("T", " ").replace("+00:00", " UTC")
     return [kind, started, provenance.command, commit or "-", provenance.machine]
 

@@ -1,26 +1,16 @@
 """A run's summary, and the files of a report folder that hold it."""
 
-import json
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from pytest_vlse.analysis.fields import Field, rank_cells
-from pytest_vlse.analysis.gate.verdict import Verdict
-from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import Block, as_markdown
 from pytest_vlse.report.ranking import ranking_blocks, warning_blocks
 from pytest_vlse.report.rows import as_csv, result_rows, summary_rows
 from pytest_vlse.results import files
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Run
-
-GATE_FORMAT = "pytest-vlse verdict"
-GATE_VERSION = 1
 
 
 class Summary:
@@ -48,31 +38,3 @@ class Summary:
         files.write_atomically(folder / "results.csv", as_csv(result_rows(self.records)))
         files.write_atomically(folder / "summary.csv", as_csv(summary_rows(self.fields)))
         files.write_atomically(folder / "summary.md", markdown)
-
-
-def write_verdict(folder: Path, verdict: Verdict) -> None:
-    head = {"format": GATE_FORMAT, "version": GATE_VERSION}
-    content = head | _spelled(msgspec.to_builtins(verdict))
-    files.write_atomically(folder / "gate.json", json.dumps(content, indent=1) + "\n")
-
-
-def read_verdict(folder: Path) -> Verdict | None:
-    """The verdict of the last gate on this folder, if there was one."""
-    path = folder / "gate.json"
-    if not path.exists():
-        return None
-    try:
-        parsed = json.loads(path.read_bytes())
-        files.check_format(parsed, path, GATE_FORMAT, GATE_VERSION)
-        return files.convert(parsed, Verdict)
-    except ValueError as error:
-        raise InputError(f"Cannot read {path}: {error} `vlse compare` writes it anew.") from None
-
-
-def _spelled(value: Any) -> Any:
-    """JSON has no number for infinity."""
-    if isinstance(value, dict):
-        return {key: _spelled(entry) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_spelled(entry) for entry in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -3,15 +3,15 @@
 import uuid
 from datetime import datetime
 from pathlib import Path
-from shlex import quote
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from pytest_vlse.errors import InputError
-from pytest_vlse.results import journal
+from pytest_vlse.results import files, gate_file, journal, shell
 
 DERIVED_FILES = ("results.csv", "summary.csv", "summary.md", "gate.json", "report.html")
 CREATOR = "vlse report"  # Every figure and LaTeX file that it writes says so.
+_NO_VERDICT = "**No verdict: the last run ended before its first case.** See its output.\n"
 
 
 def fresh(root: Path) -> Path:
@@ -41,13 +41,35 @@ def check_replaceable(folder: Path) -> None:
         if not journal.read(folder).finished:
             raise InputError(
                 f"{folder} holds an unfinished run. Continue it with "
-                f"--vlse-resume={quote(str(folder))}, or delete the folder, or name another."
+                f"--vlse-resume={shell.quote(folder)}, or delete the folder, or name another."
             )
+    elif (folder / journal.PREVIOUS_NAME).exists():
+        return
     elif taken := [name for name in DERIVED_FILES if (folder / name).exists()]:
         raise InputError(
             f"{folder} is not a report folder, and its {taken[0]} would be overwritten. "
             "Name a new or empty folder."
         )
+
+
+def withdraw(folder: Path, *, resume: bool) -> None:
+    """Take back what a held folder says, as a new run in it begins.
+
+    That run may die before its first case, and the last one's pass must not then stand for it.
+    The journal is only set aside, so a slip in a command loses no results.
+    """
+    if not (folder / journal.FILE_NAME).exists():
+        return
+    if resume and not (folder / gate_file.FILE_NAME).exists():
+        return
+    clear_derived(folder)
+    if not resume:
+        (folder / journal.FILE_NAME).replace(folder / journal.PREVIOUS_NAME)
+    files.write_atomically(folder / "summary.md", _NO_VERDICT)
+
+
+def discard_previous(folder: Path) -> None:
+    (folder / journal.PREVIOUS_NAME).unlink(missing_ok=True)
 
 
 def clear_derived(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The journal: a run as JSON lines, appended as its results arrive."""
 
 import json
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ from msgspec import structs
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import files
 from pytest_vlse.results.provenance import Provenance
-from pytest_vlse.results.run import Header, Outcome, Plan, Request, Rules, Run
+from pytest_vlse.results.run import Code, Header, Outcome, Plan, Request, Rules, Run
 
 FILE_NAME = "journal.jsonl"
+PREVIOUS_NAME = "previous-journal.jsonl"
 FORMAT = "pytest-vlse journal"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 8 * 2**30
-_ENTRY: Any = Header | Outcome
+_ENTRY: Any = Header | Code | Outcome
 
 
 def header(provenance: Provenance, request: Request, rules: Rules) -> Header:
@@ -30,6 +32,11 @@ def encode_outcome(outcome: Outcome) -> str:
 def write(folder: Path, run: Run) -> None:
     """Start a journal that holds all that is known of `run`."""
     lines = [files.encode(run.header), files.encode(run.plan)]
+    # An entry holds one digest of each name, so mixed code takes several.
+    code = run.code()
+    for layer in zip_longest(*map(sorted, code.values())):
+        digests = {name: digest for name, digest in zip(code, layer, strict=True) if digest}
+        lines.append(files.encode(Code(digests)))
     lines += map(encode_outcome, run.outcomes.values())
     files.write_atomically(folder / FILE_NAME, "\n".join(lines) + "\n")
 
@@ -56,6 +63,11 @@ class Appender:
 def read(folder: Path) -> Run:
     """Read the run in a report folder. A torn last line is ignored."""
     path = folder / FILE_NAME
+    if not path.is_file() and (folder / PREVIOUS_NAME).exists():
+        raise InputError(
+            f"The last run in {folder} ended before its first case, so it has no results. Run it "
+            f"again. To get back the run before it, rename {PREVIOUS_NAME} to {FILE_NAME}."
+        )
     if not path.is_file():
         raise InputError(
             f"{folder} is not a report folder: it has no {FILE_NAME}. "
@@ -69,11 +81,12 @@ def read(folder: Path) -> Run:
             files.check_format(head, path, FORMAT, VERSION)
             first = files.convert(head, Header)
             number = 2
-            run = Run(first, files.decode(next(lines, b""), Plan))
+            plan = files.decode(next(lines, b""), Plan)
+            run = Run(first, _with_files(plan) if first.version == 1 else plan)
             for line in lines:
                 number += 1
                 if line.endswith(b"\n") and line.strip():
-                    _apply(run, files.decode(line, _ENTRY))
+                    run.add(files.decode(line, _ENTRY))
         except InputError:
             raise
         except (ValueError, RecursionError) as error:
@@ -94,9 +107,7 @@ def read_unsharded(folder: Path) -> Run:
     return run
 
 
-def _apply(run: Run, entry: Header | Outcome) -> None:
-    if isinstance(entry, Outcome):
-        run.outcomes[entry.task] = entry
-    else:
-        run.header = structs.replace(run.header, rules=entry.rules)
-        run.resumptions.append(entry.provenance)
+def _with_files(plan: Plan) -> Plan:
+    """Format 1 held a task's file only as the start of its name."""
+    tasks = (structs.replace(task, file=task.test.partition("::")[0]) for task in plan.tasks)
+    return structs.replace(plan, tasks=tuple(tasks))

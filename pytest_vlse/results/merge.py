@@ -1,15 +1,17 @@
 """Joining the shards of one study, or several whole runs, into one run."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import structs
 
 from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.results import journal
 from pytest_vlse.results.baseline import UNCHANGED_WITHIN
-from pytest_vlse.results.run import Outcome, Plan, Run, Task
+from pytest_vlse.results.code.names import BUILT_ON, OUTPUT
+from pytest_vlse.results.run import Code, Outcome, Plan, Run, Task
 from pytest_vlse.scores import SCORES, TIMINGS
 
 Runs = Mapping[Path, Run]
@@ -23,12 +25,16 @@ def merge(runs: Runs) -> Run:
     sharded = any(run.header.request.shard for run in runs.values())
     if sharded:
         _check_shards(runs)
+    for folder, run in runs.items():
+        if run.header.version == 1 and (mixed := run.mixed_code()):  # Merging would hide it.
+            raise InputError(f"{folder}: {mixed[0]}")
     first = next(iter(runs.values()))
     tasks, outcomes = _joined(runs)
     plans = [run.plan for run in runs.values()]
     merged = Run(
         structs.replace(
             first.header,
+            version=journal.VERSION,
             request=structs.replace(first.header.request, shard=None),
             merged_from=tuple(run.header.provenance for run in runs.values()),
         ),
@@ -45,6 +51,10 @@ def merge(runs: Runs) -> Run:
         ),
         outcomes,
     )
+    for run in runs.values():
+        for name, digests in run.code().items():
+            for digest in digests:
+                merged.add(Code({name: digest}))
     if found := merged.contradictions():
         raise InputError(f"The runs conflict. {' '.join(found)}")
     return merged
@@ -65,15 +75,39 @@ def _check_shards(runs: Runs) -> None:
     _check_same(runs, "study (its tests, grid and selection)", lambda run: run.plan.study)
     _check_same(runs, "reference", lambda run: run.header.request.reference)
     _check_same(runs, "gate settings", lambda run: run.header.rules)
-    # A shard copied to a machine without git has no commit, and contradicts nothing.
-    if committed := {folder: run for folder, run in runs.items() if run.header.provenance.commit}:
-        _check_same(committed, "commit", lambda run: run.header.provenance.commit)
+    _check_same_code(runs)
     shards = Counter(shard for run in runs.values() if (shard := run.header.request.shard))
     total = next(iter(shards))[1]
     if repeated := [f"{index}/{total}" for (index, _), times in shards.items() if times > 1]:
         raise InputError(f"Conflicting shards: {first_few(repeated)} given twice. Keep one.")
     if missing := [f"{i}/{total}" for i in range(1, total + 1) if (i, total) not in shards]:
         raise InputError(f"Missing shards: {first_few(missing)}. Give all {total} folders.")
+
+
+def _check_same_code(runs: Runs) -> None:
+    codes = {folder: run.code() for folder, run in runs.items()}
+    outputs = {name for code in codes.values() for name, seen in code.items() if OUTPUT in seen}
+    first_seen: dict[str, tuple[Path, set[str]]] = {}
+    for folder, code in codes.items():
+        differing = defaultdict(list)
+        for name in sorted(code.keys() - outputs):
+            other, digests = first_seen.setdefault(name, (folder, code[name]))
+            if digests != code[name]:
+                differing[other].append(name)
+        if mixed := runs[folder].mixed_code():
+            raise InputError(f"{folder}: {mixed[0]}")
+        for other, names in differing.items():
+            raise InputError(
+                f"Mismatched code: {other} and {folder} ran different versions of "
+                f"{first_few(names)}. Run every part with the same code and libraries."
+            )
+    # Format 1 has no digests, and those of two machines' builds cannot be compared.
+    is_old = any(run.header.version == 1 for run in runs.values())
+    is_built = any(BUILT_ON in name for name in first_seen)
+    # A shard copied to a machine without git has no commit, and contradicts nothing.
+    committed = {folder: run for folder, run in runs.items() if run.header.provenance.commit}
+    if committed and (is_old or is_built):
+        _check_same(committed, "commit", lambda run: run.header.provenance.commit)
 
 
 def _joined(runs: Runs) -> tuple[dict[str, Task], dict[str, Outcome]]:

@@ -6,13 +6,14 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pytest_vlse.results import shell
 from pytest_vlse.results.record import Stored
 
 
 class Provenance(Stored, frozen=True):
     started: str
     command: str
-    root: str  # pytest's rootdir, relative to where the command ran
+    root: str  # the project's root, relative to where the command ran
     commit: str  # empty outside git
     dirty: bool
     machine: str
@@ -22,7 +23,7 @@ def describe(command: str, root: Path) -> Provenance:
     return Provenance(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         command=command,
-        root=os.path.relpath(root),
+        root=shell.relative(root),
         commit=_git(root, "rev-parse", "HEAD"),
         dirty=bool(_git(root, "--no-optional-locks", "status", "--porcelain", "-uno")),
         machine=f"{platform.platform()}, {os.cpu_count()} cores",

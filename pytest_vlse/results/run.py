@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from pytest_vlse.errors import InputError, counted, first_few
+from pytest_vlse.results.code.names import OUTPUT
 from pytest_vlse.results.provenance import Provenance
 from pytest_vlse.results.record import Cell, Key, Policy, Record, Status, Stored
 
 _NOT_RUN = "did not run"
+_ENDINGS = {"failed": "failed", "crashed": "crashed", "timeout": "timed out", "skipped": "skipped"}
 
 
 class Request(Stored, frozen=True):
@@ -75,17 +77,18 @@ class Header(Stored, frozen=True, tag="header"):
 
 
 class Task(Stored, frozen=True):
-    """One pytest item that is expected to give records."""
+    """One method on one case, or one test that is expected to give records."""
 
     id: str  # a digest of the owner and the case
     owner: str  # the test without its case, or the rival
-    test: str  # pytest's node id
+    test: str  # what to call it, and how to select it again
     method: str  # the default name of its record
     cell: Cell
     replicate: int
     size: str
     policy: Policy = Policy()
     rival: bool = False
+    file: str = ""  # that defines it, from the project's root
 
     def record(self, method: str, **fields: object) -> Record:
         return Record(
@@ -132,12 +135,76 @@ class Outcome(Stored, frozen=True, tag="outcome"):
     error: str = ""
 
 
+class Code(Stored, frozen=True, tag="code"):
+    """Digests of code that the current sitting has used. They precede the outcomes it gave."""
+
+    digests: dict[str, str]
+
+
 @dataclass
 class Run:
+    """A run may take several sittings: its start, and each resumption."""
+
     header: Header
     plan: Plan
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     resumptions: list[Provenance] = field(default_factory=list)
+    _code_by_sitting: list[dict[str, set[str]]] = field(default_factory=lambda: [{}])
+    _sitting_of_task: dict[str, int] = field(default_factory=dict)
+
+    def add(self, entry: Header | Code | Outcome) -> None:
+        """Take in the next entry of the journal."""
+        if isinstance(entry, Outcome):
+            self.outcomes[entry.task] = entry
+            self._sitting_of_task[entry.task] = len(self.resumptions)
+        elif isinstance(entry, Code):
+            for name, digest in entry.digests.items():
+                self._code_by_sitting[-1].setdefault(name, set()).add(digest)
+        else:
+            self.header = structs.replace(self.header, rules=entry.rules)
+            self.resumptions.append(entry.provenance)
+            self._code_by_sitting.append({})
+
+    def unseen(self, digests: Mapping[str, str]) -> dict[str, str]:
+        """The digests that are new to the current sitting. Each worker tells of the same files."""
+        seen = self._code_by_sitting[-1]
+        return {name: one for name, one in digests.items() if one not in seen.get(name, ())}
+
+    def code(self) -> dict[str, set[str]]:
+        """Each file and library behind the records, with every digest that it had."""
+        code = defaultdict(set)
+        for sitting in self._live_sittings():
+            for name, digests in self._code_by_sitting[sitting].items():
+                code[name] |= digests
+        return dict(code)
+
+    def mixed_code(self) -> list[str]:
+        """Why the records are not those of one version of the code; empty if they are."""
+        changed = [n for n, seen in self.code().items() if len(seen) > 1 and OUTPUT not in seen]
+        if changed:
+            return [
+                f"The run mixes two versions of {first_few(sorted(changed))}, so it can be "
+                "neither gated nor saved. Start a new run."
+            ]
+        # A journal of format 1 has no digests, and its commits are all there is to go by.
+        sittings = [self.header.provenance, *self.resumptions]
+        live = self._live_sittings()
+        commits = sorted({sittings[sitting].commit[:7] for sitting in live} - {""})
+        if self.header.version == 1 and 0 in live and len(commits) > 1:
+            return [
+                f"The run has results from commits {first_few(commits)}, so it can be neither "
+                "gated nor saved. Start a new run."
+            ]
+        return []
+
+    def _live_sittings(self) -> set[int]:
+        """The latest sitting, and those whose results still stand."""
+        kept = (
+            self._sitting_of_task.get(task, 0)
+            for task, outcome in self.outcomes.items()
+            if outcome.status == "ok"
+        )
+        return {*kept, len(self._code_by_sitting) - 1}
 
     @property
     def finished(self) -> bool:
@@ -194,15 +261,21 @@ class Run:
         return found
 
     def flaws(self, *, excuse_skips: bool = False) -> list[str]:
-        """Why these results can be neither saved nor passed by the gate; empty if they can."""
-        flaws = self.contradictions()
+        """Why these results can be neither saved nor passed by the gate; empty if they can.
+
+        How an ungated method ended is no flaw: it is ranked last, and nothing more.
+        """
+        flaws = [*self.contradictions(), *self.mixed_code()]
         if self.plan.collection_errors:
             flaws.append(f"Collection failed for {first_few(self.plan.collection_errors)}.")
         names = defaultdict(list)
         for record in self.records():
-            names[_NOT_RUN if record.error == _NOT_RUN else record.status].append(record.name)
-        for what in ("failed", "crashed", _NOT_RUN, *["skipped"] * (not excuse_skips)):
-            if names[what]:
+            if record.error == _NOT_RUN:
+                names[_NOT_RUN].append(record.name)
+            elif record.status != "ok" and record.policy.gated:
+                names[_ENDINGS[record.status]].append(record.name)
+        for what in (*_ENDINGS.values(), _NOT_RUN):
+            if names[what] and not (excuse_skips and what == "skipped"):
                 flaws.append(
                     f"{counted(len(names[what]), 'case')} {what}: {first_few(names[what])}."
                 )

@@ -13,8 +13,8 @@ from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.file_names import Stems
 from pytest_vlse.report.latex import latex_files
 from pytest_vlse.report.latex_text import OPENING, breakable, numeric
-from pytest_vlse.report.summary import Summary, write_verdict
-from pytest_vlse.results import journal
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.results import gate_file, journal
 from pytest_vlse.results.record import Settings
 from pytest_vlse.results.run import Rules
 
@@ -43,7 +43,7 @@ def test_the_document_compiles_whatever_the_names(typeset, study, cell_records, 
     records = study(names, [function], worse=2)
     records += cell_records("odd", "g", **{"rmspe": [0, math.inf, None], "a_%}": [-1e-9, 1, 1]})
     journal.write(tmp_path, run_of(records, facts={function: (("x_y",), "Franke 1979; Me & You")}))
-    write_verdict(tmp_path, judge(Side(study(names[:1], [function])), Side(records), Rules()))
+    gate_file.write(tmp_path, judge(Side(study(names[:1], [function])), Side(records), Rules()))
     assert main(["report", str(tmp_path)]) == 0
     log, text = typeset(tmp_path)
     assert not re.search("undefined|multiply|Missing character", log)

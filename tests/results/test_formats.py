@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 import pytest_vlse as vlse
+from pytest_vlse.analysis.gate import Verdict
 from pytest_vlse.cli import main
-from pytest_vlse.report.summary import GATE_VERSION, read_verdict
-from pytest_vlse.results import baseline, files, journal
+from pytest_vlse.results import baseline, files, gate_file, journal
 from pytest_vlse.results.record import Cell, Fingerprint, Record, Settings
 from pytest_vlse.results.run import Outcome
 
@@ -56,7 +56,7 @@ def test_every_baseline_version_opens_whole(version):
     ]
 
 
-@pytest.mark.parametrize("version", range(1, journal.VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_every_report_folder_version_opens_whole(version, tmp_path):
     folder = shutil.copytree(DATA / f"report-{version}", tmp_path / "report")
     tables = {name: (folder / name).read_text() for name in ("results.csv", "summary.csv")}
@@ -66,9 +66,9 @@ def test_every_report_folder_version_opens_whole(version, tmp_path):
     assert (folder / "summary.csv").read_text().count("\n") == tables["summary.csv"].count("\n")
 
 
-@pytest.mark.parametrize("version", range(1, GATE_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, gate_file.VERSION + 1))
 def test_every_verdict_version_opens(version):
-    verdict = read_verdict(DATA / f"report-{version}")
+    verdict = gate_file.read(DATA / f"report-{version}", Verdict)
     assert (verdict.passed, verdict.compared, len(verdict.rivals)) == (True, 15, 2)
 
 

@@ -1,0 +1,108 @@
+"""The end of a run: gate, save and write the report. The plugin and the commands share it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_vlse.analysis.gate import Side, Verdict, judge
+from pytest_vlse.errors import InputError
+from pytest_vlse.report.blocks import Block, Heading
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.verdicts import Remedies, saved_blocks, verdict_blocks
+from pytest_vlse.results import baseline, gate_file
+from pytest_vlse.results.baseline import Baseline
+from pytest_vlse.results.run import Rules, Run
+
+
+class Check(NamedTuple):
+    """A judgement on the whole run, which pytest reports as a test of its own."""
+
+    name: str
+    passed: bool
+    blocks: list[Block]
+
+
+def side_of(source: Run | Baseline, *, partial: bool = False) -> Side:
+    """A run or a baseline, as one side of the gate."""
+    if isinstance(source, Baseline):
+        return Side(source.cases, source.versions)
+    return Side(source.records(), source.plan.versions, source.flaws(excuse_skips=partial))
+
+
+def should_prune(verdict: Verdict, run: Run, stored: Baseline, *, partial: bool) -> bool:
+    """Whether accepting a run should drop the baseline's other cases: only if they are gone."""
+    return bool(verdict.stale) and not partial and not baseline.left_out(run, stored)
+
+
+class Conclusion:
+    """Gate and save if wanted, in that order, then write."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.summary = Summary(run)
+        self.checks: list[Check] = []
+        self.verdict: Verdict | None = None
+        self.objections: list[str] = []  # the caller's own reasons neither to pass nor to save
+
+    def gate(
+        self,
+        before: Run | Baseline,
+        rules: Rules,
+        remedies: Callable[[Verdict], Remedies] | None = None,
+        *,
+        partial: bool = False,
+    ) -> Check:
+        now = side_of(self.run, partial=partial)
+        now = now._replace(flaws=[*now.flaws, *self.objections])
+        verdict = self.verdict = judge(
+            side_of(before, partial=partial), now, rules, partial=partial
+        )
+        blocks = verdict_blocks(verdict, remedies(verdict) if remedies else None)
+        return self._checked("gate", verdict.passed, blocks)
+
+    def save(self, path: Path, *, prune: bool = False, shown: Path | None = None) -> Check:
+        """Update a baseline, unless the gate failed or the run has flaws.
+
+        Raises InputError or OSError if the run is sound but the file cannot take it.
+        """
+        if self.verdict and not self.verdict.passed:
+            return self.refuse_save(shown or path, ["The gate failed."])
+        if flaws := [*self.run.flaws(), *self.objections]:
+            return self.refuse_save(shown or path, flaws)
+        saved = baseline.save(self.run, path, prune=prune)
+        return self._checked(
+            "save", True, saved_blocks(saved, shown or path, self.run.header.rules)
+        )
+
+    def refuse_save(self, path: Path, reasons: Sequence[str]) -> Check:
+        return self._checked("save", False, [Heading(f"{path} was not saved."), *reasons])
+
+    def check_records(self) -> None:
+        """Fail a run that is neither gated nor saved, if its records contradict each other."""
+        if not self.checks and (found := self.run.contradictions()):
+            self._checked("records", False, found)
+
+    def write(self, folder: Path, notes: Iterable[Block] = (), *, html: bool = False) -> None:
+        """Write the tables, the verdict and perhaps the page. `notes` follow the checks."""
+        failed_first = sorted(self.checks, key=lambda check: check.passed)
+        if self.verdict:
+            gate_file.write(folder, self.verdict)
+        self.summary.write(folder, [*(b for check in failed_first for b in check.blocks), *notes])
+        if html:
+            page_writer()(folder, self.summary, self.verdict)
+
+    def _checked(self, name: str, passed: bool, blocks: Iterable[Block]) -> Check:
+        self.checks.append(Check(name, passed, list(blocks)))
+        return self.checks[-1]
+
+
+def page_writer() -> Callable[[Path, Summary, Verdict | None], None]:
+    """The function that writes report.html. It alone needs matplotlib, so it is imported late."""
+    try:
+        from pytest_vlse.report.html import write_html
+    except ImportError as error:
+        raise InputError(
+            f"report.html cannot be drawn here: {error}. Reinstall matplotlib, or do without the "
+            "page: gating and the tables do not need it."
+        ) from None
+    return write_html

@@ -1,0 +1,122 @@
+"""Keeping a run's folder and journal, from before its first case to its end."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from filelock import BaseFileLock
+
+from pytest_vlse.errors import InputError, counted
+from pytest_vlse.results import files, folder, journal, shell
+from pytest_vlse.results.run import Code, Header, Outcome, Plan, Request, Run
+
+
+class Recorder:
+    """Holds a report folder, and journals a run in it.
+
+    Call `prepare`, then `start`, then `add` for each outcome. With no `path`, `start` makes a new
+    folder under its `root`. The folder is checked at once, so a refusal comes before any work.
+    """
+
+    def __init__(self, path: Path | None, *, resume: bool = False) -> None:
+        self.folder = path
+        self.run: Run | None = None  # once started
+        self.earlier: Run | None = None  # the run that is being resumed
+        self._resume = resume
+        self._lock: BaseFileLock | None = None
+        self._journal: journal.Appender | None = None
+        try:
+            if path and path.exists():
+                self._take(path)
+            if path and resume:
+                self.earlier = journal.read(path)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def check_request(self, request: Request) -> None:
+        """Refuse to resume with other options."""
+        if self.earlier and (then := self.earlier.header.request) != request:
+            raise InputError(
+                f"Cannot resume with different settings: the run in {self.folder} had "
+                f"{shell.join(then.flags()) or 'the defaults'}, and this one has "
+                f"{shell.join(request.flags()) or 'the defaults'}. Repeat its options."
+            )
+
+    def prepare(self, header: Header, plan: Plan) -> Run:
+        """The run that `plan` begins or continues. Nothing is written yet."""
+        self._header = header
+        if self.earlier is None:
+            return Run(header, plan)
+        self.check_request(header.request)
+        _check_same_tasks(self.earlier, plan)
+        self.earlier.add(header)
+        return self.earlier
+
+    def start(self, run: Run, root: Path = Path()) -> Path:
+        """Open the journal of the run that `prepare` gave, and return its folder."""
+        self.folder = self.folder or folder.fresh(root)
+        if self._lock is None:
+            self._take(self.folder)
+        folder.clear_derived(self.folder)
+        if self.earlier is None:
+            journal.write(self.folder, run)
+            folder.discard_previous(self.folder)
+        self._journal = journal.Appender(self.folder)
+        if self.earlier:
+            self._journal.append(files.encode(self._header))
+        self.run = run
+        return self.folder
+
+    def add(self, outcome: Outcome) -> None:
+        """Journal an outcome. It counts only once it is written."""
+        self._append(journal.encode_outcome(outcome), outcome)
+
+    def add_code(self, digests: Mapping[str, str]) -> None:
+        """Journal what a `CodeWatcher` saw, before the outcome that this code produced."""
+        if self.run and (news := self.run.unseen(digests)):
+            self._append(files.encode(Code(news)), Code(news))
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.close()
+        if self._lock:
+            self._lock.release()
+        self._journal = self._lock = None
+
+    def _append(self, line: str, entry: Outcome | Code) -> None:
+        if self._journal and self.run:
+            try:
+                self._journal.append(line)
+            except OSError:
+                self._journal.close()  # Nothing may follow a torn line.
+                self._journal = None
+                raise
+            self.run.add(entry)
+
+    def _take(self, path: Path) -> None:
+        if path.is_file():
+            raise InputError(f"{path} is a file; a report needs a folder.")
+        self._lock = folder.lock(path)
+        if not self._resume:
+            folder.check_replaceable(path)
+
+
+def _check_same_tasks(earlier: Run, plan: Plan) -> None:
+    then, now = ({(t.id, t.policy): t for t in side.tasks} for side in (earlier.plan, plan))
+    for tasks, what in (
+        ([task for key, task in then.items() if key not in now], "planned then but not now"),
+        ([task for key, task in now.items() if key not in then], "planned now but not then"),
+    ):
+        if tasks:
+            raise InputError(
+                f"Cannot resume with different settings: {counted(len(tasks), 'case')} {what}, "
+                f"such as {tasks[0].test}. Restore the markers and the selection, or start a new "
+                f"run. The first command was: {earlier.header.provenance.command}"
+            )

@@ -1,0 +1,34 @@
+"""Paths and commands as this system's user would type them."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+_WINDOWS = os.name == "nt"
+_PLAIN_ON_WINDOWS = re.compile(r"[\w@+=:./\\-]+")
+
+
+def quote(word: str | Path) -> str:
+    """One argument, ready to paste. cmd.exe knows only double quotes."""
+    text = str(word)
+    if not _WINDOWS:
+        return shlex.quote(text)
+    if _PLAIN_ON_WINDOWS.fullmatch(text):
+        return text
+    # list2cmdline quotes only a word with a space, and & | ^ < > need quotes too.
+    return '"' + subprocess.list2cmdline([f" {text}"])[2:]
+
+
+def join(words: Iterable[str | Path]) -> str:
+    return " ".join(map(quote, words))
+
+
+def relative(path: str | Path, start: str | Path = os.curdir) -> str:
+    """The way from `start` to `path`, or all of `path` if it is on another Windows drive."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return str(path)
