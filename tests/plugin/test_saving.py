@@ -87,7 +87,7 @@ def test_a_failed_write_leaves_the_old_baseline(saved):
     saved.setenv("TROUBLE", "1")
     saved.setenv("HARM", "2")
     result = saved.save(apart=True)
-    assert result.ret == 1
+    assert result.ret == 4
     assert "No space left" in result.text
     assert saved.baseline.read_text() == before
     assert not list(saved.path.glob(".*.tmp"))
