@@ -1,6 +1,8 @@
 """Turning what users hand over into float arrays of a known shape, never by broadcasting."""
 
 import math
+import sys
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +15,7 @@ Array = NDArray[np.float64]
 def as_floats(values: object, name: str, *, allow_infinite: bool = False) -> Array:
     """Copy `values` into a float64 array with no NaN in it."""
     try:
-        if np.iscomplexobj(values):  # type: ignore[arg-type]
-            raise TypeError("they are complex")
-        array = np.ma.filled(np.ma.array(values, dtype=np.float64, copy=True), np.nan)
+        array = _copied(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be an array of real numbers; got {type(values).__name__} ({error})."
@@ -27,7 +27,26 @@ def as_floats(values: object, name: str, *, allow_infinite: bool = False) -> Arr
             f"{name} must be {'free of NaN' if allow_infinite else 'finite'}; "
             f"{bad.sum()} of its {bad.size} values are not (first: {array[bad][0]} at {first})."
         )
-    return np.asarray(array)
+    return array
+
+
+def _copied(values: Any) -> Array:
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values.copy(order="K")
+    if "torch" in sys.modules:
+        values = _without_tensors(values)
+    if np.iscomplexobj(values):
+        raise TypeError("they are complex")
+    return np.asarray(np.ma.filled(np.ma.array(values, dtype=np.float64, copy=True), np.nan))
+
+
+def _without_tensors(values: Any) -> Any:
+    """NumPy cannot read a tensor that has a gradient, is on a GPU or is of half precision."""
+    if isinstance(values, list | tuple):
+        return [_without_tensors(entry) for entry in values]
+    if isinstance(values, getattr(sys.modules["torch"], "Tensor", ())):
+        return (values if values.is_complex() else values.cpu().double()).numpy(force=True)
+    return values
 
 
 def as_vector(values: object, name: str, length: int, *, allow_infinite: bool = False) -> Array:

@@ -26,9 +26,7 @@ class Method:
     source: str  # module:attribute; a leading dot stands for this package's emulators or designs
     description: str  # LaTeX, to follow "<name> is"; what it cites is in references.bib
     settings: Mapping[str, object] = field(default_factory=dict)
-    needs: Mapping[str, str] = field(
-        default_factory=dict
-    )  # optional modules, and what installs them
+    needs: Mapping[str, str] = field(default_factory=dict)  # optional module -> its package
     on_noise: str = ""  # the method that this name stands for on noisy cases
     interpolates: bool = False  # whether it must pass through its training outputs
     # Counts the releases that changed its means, and its intervals. A design study's gate reads it.
@@ -145,6 +143,16 @@ def build(name: str) -> Any:
     return get("emulator", name).load()()
 
 
+def edition_of(model: object) -> tuple[int, int]:
+    """That of the built-in emulator which `model` is or derives from; (1, 1) for any other."""
+    rows = exports("emulator")
+    for base in type(model).__mro__:
+        if base.__module__.startswith("pytest_vlse.") and base.__name__ in rows:
+            return rows[base.__name__].edition
+    return 1, 1
+
+
+@cache
 def exports(kind: MethodKind) -> dict[str, Method]:
     """The rows of the classes or functions that `vlse.emulators` or `vlse.designs` offers."""
     return {method.attribute: method for method in reversed(built_in(kind).values())}

@@ -4,7 +4,18 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pytest_vlse"
-GROUND = {"errors", "methods", "arrays", "scores", "streams", "compiled", "__version__"}
+GROUND = {
+    "errors",
+    "kinds",
+    "settings",
+    "sizes",
+    "methods",
+    "arrays",
+    "scores",
+    "streams",
+    "compiled",
+    "__version__",
+}
 SUBJECT = {"functions", "designs", "emulators"}
 MAY_IMPORT = {
     "functions": set(),

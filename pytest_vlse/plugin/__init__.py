@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_vlse.plugin import flags
-from pytest_vlse.plugin.marker import MARK
 
 if TYPE_CHECKING:
     from pytest_vlse.arrays import Array
     from pytest_vlse.functions import Dataset, Function
     from pytest_vlse.study.case import Case
+
+MARK = "vlse_benchmark"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,10 +35,10 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
     is_benchmark = isinstance(first, pytest.Function) and first.get_closest_marker(MARK)
     if not is_benchmark or flags.any_given(collector.config):
         return made
-    from pytest_vlse.plugin.collection import declared_cells
+    from pytest_vlse.plugin.collection import declared
 
     assert isinstance(first, pytest.Function)
-    declared_cells(first, first.fixturenames)
+    declared(first, first.fixturenames)
     first.add_marker(pytest.mark.skip(reason="a benchmark: run it with --vlse"), append=False)
     return [first]
 
@@ -47,9 +48,10 @@ def vlse_case(request: pytest.FixtureRequest) -> Iterator["Case"]:
     """One function, size and replicate of a @vlse.benchmark test."""
     if not hasattr(request, "param"):
         pytest.fail("vlse_case is for benchmarks: put @vlse.benchmark on the test.", pytrace=False)
-    from pytest_vlse.plugin.items import opened
+    from pytest_vlse.plugin.items import JOB, TALLY
+    from pytest_vlse.study.runner import opened
 
-    with opened(request.node) as case:
+    with opened(request.node.stash[JOB], request.node.stash[TALLY]) as case:
         yield case
 
 

@@ -1,26 +1,20 @@
 """Turning markers into items, and items into the plan. Runs wherever tests are collected."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
 from msgspec import Struct, structs
 
 from pytest_vlse.errors import InputError
-from pytest_vlse.functions import Dataset
-from pytest_vlse.plugin import environment
-from pytest_vlse.plugin.items import JOB, Job, RivalItem
-from pytest_vlse.plugin.marker import MARK
-from pytest_vlse.results.record import Policy
-from pytest_vlse.results.run import FunctionFacts, Plan, Request, Task
-from pytest_vlse.streams import digest
-from pytest_vlse.study import grid
-from pytest_vlse.study.grid import CaseSpec, CellSpec
-from pytest_vlse.study.keywords import parse_study
+from pytest_vlse.plugin import MARK, environment
+from pytest_vlse.plugin.items import JOB, RivalItem
+from pytest_vlse.results.run import Plan, Request, Task
+from pytest_vlse.study.grid import CaseSpec
+from pytest_vlse.study.plan import Benchmark, Planner
 
-_UNGATED = Policy(gated=False)
 # A rival follows its test's skips and selection marks, but not these.
 _OWN_MARKS = ("parametrize", "usefixtures", "xfail", "filterwarnings")
 
@@ -32,21 +26,28 @@ class Assignment(Struct, frozen=True):
     done: frozenset[str]  # the tasks that passed before a resumption
 
 
-def declared_cells(
+def declared(
     test: pytest.Function, fixtures: Sequence[str], request: Request | None = None
-) -> list[CellSpec]:
-    """Check a benchmark's marker, raising one collection error for a bad one."""
-    mark = test.get_closest_marker(MARK)
-    assert mark
-    try:
-        if mark.args:
-            raise InputError(f"It takes keywords only: write functions={mark.args[0]!r}.")
-        cells = grid.cells(parse_study(mark.kwargs, request or Request()))
+) -> Benchmark:
+    """Check a benchmark's markers, raising one collection error for a bad one."""
+    # Those on the test itself replace those of its class or module.
+    found = list(test.iter_markers_with_node(MARK))
+    marks = [mark for node, mark in reversed(found) if node is found[0][0]]
+    with _blaming(test):
+        if positional := [mark.args[0] for mark in marks if mark.args]:
+            raise InputError(f"It takes keywords only: write functions={positional[0]!r}.")
+        benchmark = Benchmark.parse([mark.kwargs for mark in marks], request or Request())
         if "vlse_case" not in fixtures:
             raise InputError("The test can record nothing. Give it the argument vlse_case.")
+    return benchmark
+
+
+@contextmanager
+def _blaming(test: pytest.Function) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise pytest.Collector.CollectError(f"@vlse.benchmark on {test.name}: {error}") from None
-    return cells
 
 
 class Collection:
@@ -55,9 +56,7 @@ class Collection:
         self._done = assignment.done
         self._announce = announce
         self._cases: list[CaseSpec] | None = None  # of the benchmark being collected
-        self._count = 0
-        self._declared: list[str] = []
-        self._functions: dict[FunctionFacts, None] = {}
+        self._planner = Planner(self._request)
         self._modules: set[Any] = set()
         self._files: set[str] = set()
         self._errors: list[str] = []
@@ -70,18 +69,11 @@ class Collection:
         test = metafunc.definition
         if not test.get_closest_marker(MARK):
             return
-        cells = declared_cells(test, metafunc.fixturenames, self._request)
-        study = cells[0].study
-        self._count += len(cells) * study.replicates * (1 + len(study.against)) * _variants(test)
-        try:
-            grid.check_count(self._count)
-        except InputError as error:
-            raise pytest.Collector.CollectError(f"With {test.name}: {error}") from None
-        self._declare(test, cells)
-        self._cases = grid.cases(study, cells)
-        if shard := self._request.shard:
-            self._cases = [case for case in self._cases if case.in_shard(*shard)]
-        chosen = self._cases or grid.cases(study, cells)[:1]  # pytest may refuse an empty list
+        benchmark = declared(test, metafunc.fixturenames, self._request)
+        with _blaming(test):
+            self._cases = self._planner.add(test.nodeid, benchmark, _variants(test))
+        self._modules.add(test.module)
+        chosen = self._cases or [CaseSpec(benchmark.cells[0], 0)]  # pytest may refuse none
         metafunc.parametrize("vlse_case", chosen, ids=[case.id for case in chosen], indirect=True)
 
     @pytest.hookimpl(wrapper=True)
@@ -96,7 +88,8 @@ class Collection:
             own_ids = "".join(item.callspec.id.rsplit(spec.id, 1)).strip("-")
             name = item.originalname + (f"[{own_ids}]" if own_ids else "")
             method = name.removeprefix("test_") or name
-            self._assign(item, spec, f"{collector.nodeid}::{name}", method, rival=False)
+            owner = f"{collector.nodeid}::{name}"
+            item.stash[JOB] = self._planner.job(spec, owner, method, test=item.nodeid)
         return [*made, *self._rivals(made[0], cases, collector)]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -135,30 +128,21 @@ class Collection:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """First, so that the plan reaches the controller before xdist says collection is done."""
         selection = environment.selection(session.config, self._request)
-        identity = "\n".join([*sorted(self._declared), *selection]).encode(errors="replace")
+        identity = self._planner.identity(selection)
         if self._deselected and not selection:
             selection = ["benchmarks were deselected"]
         self._announce(
             Plan(
                 tasks=tuple(self._tasks),
-                functions=tuple(self._functions),
+                functions=self._planner.functions,
                 versions=environment.versions(self._modules),
-                study=hashlib.sha256(identity).hexdigest()[:16],
+                study=identity,
                 files=tuple(sorted(self._files)),
                 by_file=any(path.endswith(".py") for path in session.config.args),
                 selection=tuple(selection),
                 collection_errors=tuple(self._errors),
             )
         )
-
-    def _declare(self, test: pytest.Function, cells: list[CellSpec]) -> None:
-        study = cells[0].study
-        grid_digest = digest(study.replicates, study.against, sorted(c.digest for c in cells))
-        self._declared.append(f"{test.nodeid} {_variants(test)} {grid_digest} {study.policy}")
-        self._modules.add(test.module)
-        for f in study.functions:
-            traits, stored = tuple(sorted(f.traits)), isinstance(f, Dataset)
-            self._functions[FunctionFacts(f.label, f.d, traits, f.source, stored)] = None
 
     def _rivals(
         self, test: pytest.Function, cases: list[CaseSpec], collector: pytest.Collector
@@ -169,29 +153,13 @@ class Collection:
             if mark.name not in _OWN_MARKS
         ]
         for case in cases:
-            for rival in case.of.study.against:
+            for rival in self._planner.rivals(case):
                 name = f"{test.originalname}[against-{rival}-{case.id}]"
                 item = RivalItem.from_parent(collector, name=name)
                 for mark in marks:
                     item.add_marker(mark)
-                self._assign(item, case, f"against::{rival}", rival, rival=True)
+                item.stash[JOB] = self._planner.rival_job(case, rival, test=item.nodeid)
                 yield item
-
-    def _assign(
-        self, item: pytest.Item, spec: CaseSpec, owner: str, method: str, *, rival: bool
-    ) -> None:
-        task = Task(
-            id=f"{digest(owner, spec.of.digest, spec.replicate):016x}",
-            owner=owner,
-            test=item.nodeid,
-            method=method,
-            cell=spec.of.cell,
-            replicate=spec.replicate,
-            size=spec.of.size,
-            policy=_UNGATED if rival else spec.of.study.policy,
-            rival=rival,
-        )
-        item.stash[JOB] = Job(task, spec, self._request.seed)
 
 
 def _redundant(items: list[pytest.Item]) -> set[int]:

@@ -9,6 +9,7 @@ _SWITCHES = {
     "--vlse-only": "leave the ordinary tests out",
     "--vlse-partial": "gate the cases that are on both sides, and count the rest",
     "--vlse-prune": "with --vlse-save, drop baseline cases that did not run",
+    "--vlse-twice": "run each case twice, and name the methods whose scores do not repeat",
     "--vlse-html": "write report.html too",
 }
 _VALUES = {
@@ -20,7 +21,10 @@ _VALUES = {
     "--vlse-baseline": ("FILE", "fail on an SRR regression against this baseline"),
     "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
-    "--vlse-reference": ("NAME", "rank against stored records too: maciel, or a baseline file"),
+    "--vlse-reference": (
+        "NAME",
+        "rank against stored records too: maciel, a report folder or a baseline file",
+    ),
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }
 _INI_KEYS = {

@@ -1,40 +1,37 @@
 """The `@vlse.benchmark` decorator."""
 
+import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import pytest
+
+from pytest_vlse.plugin import MARK
+from pytest_vlse.settings import KEYWORDS, default_of
 
 if TYPE_CHECKING:
     from pytest_vlse.functions import Dataset, Function
 
-MARK = "vlse_benchmark"
 Test = TypeVar("Test", bound=Callable[..., Any])
-
-
-class Keywords(TypedDict, total=False):
-    functions: "str | Function | Dataset | Collection[str | Function | Dataset]"
-    sizes: str | int | Collection[str | int]
-    replicates: int
-    compare: Literal["emulators", "designs"]
-    against: str | Collection[str] | None
-    design: object
-    emulator: object
-    test_size: str | int
-    extrapolate: bool
-    scale: Literal["original", "standardized"]
-    level: float
-    noise: float
-    gate: bool | str | Mapping[str, str] | Collection[str | Mapping[str, str]]
-    tolerance: float
 
 
 @overload
 def benchmark(test: Test, /) -> Test: ...
 @overload
-def benchmark(**keywords: Unpack[Keywords]) -> pytest.MarkDecorator: ...
+def benchmark(
+    *,
+    functions: "str | Function | Dataset | Collection[str | Function | Dataset]" = ...,
+    sizes: str | int | Collection[str | int] = ...,
+    replicates: int = ...,
+    against: str | Mapping[str, object] | Collection[str | Mapping[str, object]] | None = ...,
+    gate: bool | str | Mapping[str, str] | Collection[str | Mapping[str, str]] = ...,
+    tolerance: float | Mapping[str, float] = ...,
+    **settings: object,
+) -> pytest.MarkDecorator: ...
 def benchmark(*tests: Any, **keywords: Any) -> Any:
     """Run a test on every case of a grid of functions, sizes and replicates.
+
+    Markers stacked on one test add their cases.
 
     Parameters
     ----------
@@ -44,25 +41,13 @@ def benchmark(*tests: Any, **keywords: Any) -> Any:
         Training runs: "10d" is ten for each input, 40 is forty.
     replicates : default 10
         Independent data sets for each function and size.
-    compare : "emulators" or "designs"
-    against
-        Names of built-in methods to run on the same cases.
-    design : default "lhd"
-        In an emulator study, where the training inputs come from.
-    emulator : default "gp"
-        In a design study, what is fitted to each design.
-    test_size : default "100d"
-    extrapolate : default False for emulators, True for designs
-        False keeps test points inside each training input's range.
-    scale : "original" or "standardized"
-    level : default 0.9
-        The nominal coverage of intervals.
-    noise : default 0
-        The sd of noise on training outputs, as a share of the function's sd.
-    gate : default "rmspe" and, where the baseline has intervals, "interval_score"
-        The gated scores, such as ["rmspe", {"my_loss": "lower"}]. False makes the method a
-        rival that is ranked, but neither saved nor gated.
-    tolerance : default 0.02
+    against : default None
+        Rivals to run on the same cases: names, or a dictionary of your names for any methods.
+    gate : default True
+        The gated scores, such as ["rmspe", {"my_loss": "lower"}]. True is "rmspe" and, where the
+        baseline has intervals, "interval_score". False makes the method a rival, which is ranked
+        but neither saved nor gated.
+    tolerance : default vlse_tolerance
         The smallest relative change that counts.
     """
     __tracebackhide__ = True
@@ -72,3 +57,13 @@ def benchmark(*tests: Any, **keywords: Any) -> Any:
     if len(tests) > 1 or not (callable(tests[0]) and hasattr(tests[0], "__name__")):
         raise TypeError(f"vlse.benchmark takes keywords only: write functions={tests[0]!r}.")
     return mark(tests[0])
+
+
+def _documented(name: str) -> str:
+    keyword = KEYWORDS[name]
+    meaning = f"{keyword.meaning} A list is a sweep." if keyword.sweeps else keyword.meaning
+    return f"\n{name} : default {default_of(name)!r}\n    {meaning}"
+
+
+_OWN_DOC = inspect.cleandoc(benchmark.__doc__ or "")
+benchmark.__doc__ = _OWN_DOC + "".join(map(_documented, KEYWORDS))

@@ -1,7 +1,9 @@
 """Following each benchmark item, and sending its outcome with its last report."""
 
+import inspect
 import re
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -11,7 +13,7 @@ from pytest_vlse.plugin.items import JOB, TALLY
 from pytest_vlse.results import files, journal
 from pytest_vlse.results.code import CodeWatcher
 from pytest_vlse.results.record import Status
-from pytest_vlse.study import isolation
+from pytest_vlse.study import isolation, runner
 from pytest_vlse.study.tally import Tally, describe
 
 
@@ -38,6 +40,10 @@ class Worker:
         isolation.seed_global_generators(case.seed)
         with isolation.one_thread():
             result = yield
+            if pyfuncitem.config.getoption("--vlse-twice"):
+                names = inspect.signature(pyfuncitem.obj).parameters.keys() & pyfuncitem.funcargs
+                again = partial(pyfuncitem.obj, **{n: pyfuncitem.funcargs[n] for n in names})
+                runner.run_again(case, pyfuncitem.stash[TALLY], again)
         pyfuncitem.stash[TALLY].check_complete()
         return result
 

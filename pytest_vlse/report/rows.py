@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import structs
 
 from pytest_vlse.analysis.fields import Field
-from pytest_vlse.results.record import COLUMNS, COLUMNS_AFTER_SCORES, Record, Settings
+from pytest_vlse.results.record import COLUMNS, COLUMNS_AFTER_SCORES, Record
 from pytest_vlse.scores import DESIGN_SCORES, SCORES
+from pytest_vlse.settings import Settings
 
 Row = Sequence[object]
 
@@ -26,7 +27,7 @@ def result_rows(records: Sequence[Record]) -> Iterator[Row]:
             *(record.method, cell.function, cell.d, cell.n, record.replicate),
             *(record.status, record.size, *structs.astuple(cell.settings)),
             *(record.scores.get(name, math.nan) for name in scores),
-            *(record.rival, sum(record.warnings.values()), record.error, record.test),
+            *(record.is_rival, sum(record.warnings.values()), record.error, record.test),
         )
 
 

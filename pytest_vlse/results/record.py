@@ -7,9 +7,10 @@ out of the files, so changing a name or a default needs a new format version.
 import math
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, field, structs
 
 from pytest_vlse.scores import FLOOR, Direction
+from pytest_vlse.settings import SWEPT, Settings, tag
 
 Status = Literal["ok", "failed", "skipped", "crashed", "timeout"]
 Count = Annotated[int, Meta(ge=1)]
@@ -19,19 +20,6 @@ Tolerance = Annotated[float, Meta(ge=0, lt=1)]
 
 class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The base of everything that is written to a file."""
-
-
-class Settings(Stored, frozen=True, order=True, omit_defaults=False):
-    """Whatever shapes a case's data or scores, apart from its function, size and replicate."""
-
-    test_size: int
-    compare: Literal["emulators", "designs"] = "emulators"
-    design: str = "lhd"  # empty in a design study
-    emulator: str = ""  # empty in an emulator study
-    extrapolate: bool = False
-    scale: Literal["original", "standardized"] = "original"
-    level: float = 0.9
-    noise: float = 0.0
 
 
 class Cell(Stored, frozen=True, order=True):
@@ -68,10 +56,11 @@ class Fingerprint(Stored, frozen=True):
 
 
 class Edition(Stored, frozen=True):
-    """Counts the releases that changed a built-in emulator's means, and its intervals."""
+    """Of an emulator: counts the releases that changed its means, and its intervals."""
 
     mean: int = 1
     intervals: int = 1
+    insides: str = ""  # a digest of what an emulator's label leaves out, such as a closure's values
 
 
 Key = tuple[str, Cell, int]
@@ -89,11 +78,12 @@ class Record(Stored, frozen=True):
     scores: dict[str, float] = {}
     data: Fingerprint | None = None
     policy: Policy = Policy()
-    rival: bool = False
+    against: bool = field(default=False, name="rival")  # from `against`, or from a reference
     design_sum: float | None = None  # design studies: tells one design from another
     warnings: dict[str, int] = {}
     error: str = ""
     test: str = ""
+    label: str = ""  # of a rival whose name is the user's own for it
     parameters: dict[str, str] = {}  # the method's settings, as the user gave them
     yardstick: Edition = Edition()  # design studies: of the built-in emulator that scored it
     repeats: bool | None = None  # whether a second run gave the same scores; None if there was none
@@ -107,8 +97,19 @@ class Record(Stored, frozen=True):
         return self.method, self.cell, self.replicate
 
     @property
+    def is_rival(self) -> bool:
+        """A rival is ranked, but neither gated nor saved."""
+        return not self.policy.gated
+
+    @property
+    def cell_name(self) -> str:
+        unusual = self.cell.settings.unusual()
+        levels = [tag(name, unusual[name]) for name in SWEPT if name in unusual]
+        return "-".join([self.cell.function, self.size, *levels])
+
+    @property
     def case_name(self) -> str:
-        return f"{self.cell.function}-{self.size}-r{self.replicate}"
+        return f"{self.cell_name}-r{self.replicate}"
 
     @property
     def name(self) -> str:

@@ -25,7 +25,7 @@ def read(name: str, home: Path) -> list[Record]:
         )
     prefix = path.name.partition(".")[0]
     return [
-        structs.replace(case, method=f"{prefix}:{case.method}", rival=True, policy=Policy(False))
+        structs.replace(case, method=f"{prefix}:{case.method}", against=True, policy=Policy(False))
         for case in baseline.read(path).cases
     ]
 

@@ -14,6 +14,7 @@ from pytest_vlse.results.record import Cell, Key, Policy, Record, Status, Stored
 
 _NOT_RUN = "did not run"
 _ENDINGS = {"failed": "failed", "crashed": "crashed", "timeout": "timed out", "skipped": "skipped"}
+NOT_APPLICABLE = "not applicable"  # opens the error of a rival that sat a case out
 
 
 class Request(Stored, frozen=True):
@@ -97,7 +98,7 @@ class Task(Stored, frozen=True):
             self.replicate,
             self.size,
             policy=self.policy,
-            rival=self.rival,
+            against=self.rival,
             test=self.test,
             **fields,  # type: ignore[arg-type]
         )

@@ -3,13 +3,14 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array
@@ -20,6 +21,7 @@ from pytest_vlse.scores import SCORES, Scores, score
 from pytest_vlse.study import generators, isolation, models
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
+from pytest_vlse.study.parameters import parameters_of
 from pytest_vlse.study.predictions import Predictions, check_predictions
 from pytest_vlse.study.tally import Entry, Tally, check_name
 
@@ -41,11 +43,10 @@ class Case:
     """
 
     def __init__(self, spec: CaseSpec, root_seed: int, tally: Tally) -> None:
-        self._study = spec.of.study
+        self._spec = spec
         self._settings = spec.of.cell.settings
         self._source = Source(spec, root_seed)
         self._tally = tally
-        self._id = spec.id
         self.function = spec.function
         self.n = spec.of.cell.n
         self.d = spec.of.cell.d
@@ -54,7 +55,7 @@ class Case:
         self.level = self._settings.level
 
     def __repr__(self) -> str:
-        return f"<Case {self._id}>"
+        return f"<Case {self._spec.id}>"
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -132,7 +133,13 @@ class Case:
         """
         __tracebackhide__ = True
         with self._tally.attempt(name) as entry:
-            return self._fit(entry, model, self._shared("evaluate"), standardize)
+            data = self._shared("evaluate")
+            self._tally.blames_method = True
+            prepared = self._prepared(entry, model)
+            entry.parameters = prepared.parameters
+            if not standardize:
+                entry.parameters["standardize"] = "False"
+            return self._fit(entry, prepared.model, data, standardize)
 
     def evaluate_design(self, design: object, *, name: str | None = None) -> Scores:
         """Run the function at `design`, fit the study's emulator, and record.
@@ -142,19 +149,29 @@ class Case:
         """
         __tracebackhide__ = True
         with self._tally.attempt(name) as entry:
-            if self._settings.compare != "designs":
+            if self._settings.kind.shares_runs:
                 raise InputError('evaluate_design needs compare="designs" in the marker.')
+            self._tally.blames_method = True
+            entry.parameters = parameters_of(design, self.seed)
             prepared = generators.prepare(design, self.replicate)
             with self._isolated(entry.warnings):
                 start = time.perf_counter()
                 x = self._source.points_of(prepared)
                 seconds = time.perf_counter() - start
-            entry.scores = criteria.measure(x) | {"design_seconds": seconds}
-            entry.design_sum = weighted_sum(x[np.lexsort(x.T)].ravel())
-            return self._fit(entry, self._study.emulator, self._source.at(x))
+            return self._score_design(entry, self._source.at(x), seconds)
+
+    def _score_design(self, entry: Entry, data: Data, seconds: float) -> Scores:
+        __tracebackhide__ = True
+        self._tally.blames_method = False
+        x = data.x_train
+        entry.scores = criteria.measure(x) | {"design_seconds": seconds}
+        entry.design_sum = weighted_sum(x[np.lexsort(x.T)].ravel())
+        prepared = self._prepared(entry, self._spec.of.yardstick)
+        entry.yardstick = structs.replace(prepared.edition, insides=self._spec.of.insides)
+        return self._fit(entry, prepared.model, data)
 
     def _shared(self, wanted: str) -> Data:
-        if self._settings.compare == "designs":
+        if not self._settings.kind.shares_runs:
             raise InputError(
                 f"A design study has no {wanted}: the training runs come from your design. "
                 'Call evaluate_design, or use compare="emulators".'
@@ -162,25 +179,24 @@ class Case:
         return self._source.shared
 
     def _test_set(self) -> tuple[Array, Array]:
-        if self._settings.compare == "designs":
+        if not self._settings.kind.shares_runs:
             return self._source.whole_test_set
         return self._source.shared[2:]
 
-    @contextmanager
-    def _isolated(self, warnings: Counter[str]) -> Iterator[None]:
-        isolation.seed_global_generators(self.seed)
-        with isolation.one_thread(), isolation.counting_warnings(warnings, despite_filters=True):
-            yield
+    def _isolated(self, warnings: Counter[str]) -> AbstractContextManager[None]:
+        return isolation.isolated(self.seed, warnings, despite_filters=True)
+
+    def _prepared(self, entry: Entry, model: object) -> models.Prepared:
+        with self._isolated(entry.warnings):
+            return models.prepare(model, self.seed, noisy=self._settings.noise > 0)
 
     def _fit(self, entry: Entry, model: object, data: Data, standardize: bool = True) -> Scores:
         __tracebackhide__ = True
         mean, spread = data.standardization
         centre, sd = (mean, spread) if standardize else (0.0, 1.0)
-        with self._isolated(entry.warnings):
-            fresh = models.prepare(model, self.seed)
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
-            fit = models.fit_and_predict(fresh, x, y, data.x_test.copy(), self.level)
+            fit = models.fit_and_predict(model, x, y, data.x_test.copy(), self.level)
         entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
         standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))

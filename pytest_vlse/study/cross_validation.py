@@ -75,8 +75,8 @@ class CrossValidation:
     def _scores(self, emulator: object, data: Data, seed: int) -> tuple[float, float, float]:
         centre, sd = data.standardization
         y_train, y_test = (data.y_train - centre) / sd, (data.y_test - centre) / sd
-        model = models.prepare(emulator, seed)
-        with isolation.one_thread(), isolation.counting_warnings(Counter(), despite_filters=True):
+        model = models.prepare(emulator, seed).model
+        with isolation.isolated(seed, Counter(), despite_filters=True):
             fit = models.fit_and_predict(
                 model, data.x_train.copy(), y_train, data.x_test.copy(), LEVEL
             )

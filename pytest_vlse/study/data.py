@@ -54,7 +54,7 @@ class Source:
         if isinstance(self._function, Dataset):
             data = Data(*self._function.split(self._cell.n, self.rng("design")))
             return data._replace(y_train=self._with_noise(data.y_train))
-        design = generators.prepare(self._spec.of.study.design, self._spec.replicate)
+        design = generators.prepare(self._spec.of.yardstick, self._spec.replicate)
         # Whatever the test drew before, every method must get the same runs.
         with isolation.borrowing_global_generators(self.seed("global") % 2**31):
             x_train = self.points_of(design)
@@ -81,7 +81,7 @@ class Source:
 
     def fingerprint(self, data: Data, score_unit: float) -> Fingerprint:
         inputs, outputs = data.x_test.ravel(), data.y_test
-        if self._cell.settings.compare == "emulators":
+        if self._cell.settings.kind.shares_runs:
             inputs = np.concatenate([data.x_train.ravel(), inputs])
             outputs = np.concatenate([data.y_train, outputs])
         return Fingerprint(

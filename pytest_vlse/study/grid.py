@@ -1,28 +1,34 @@
-"""Expanding a study into its cases."""
+"""Expanding the studies of one benchmark into its cells and cases."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.functions import Dataset, Family, Function
-from pytest_vlse.results.record import Cell
+from pytest_vlse.results.record import Cell, Policy
+from pytest_vlse.settings import KEYWORDS, slug, tag
 from pytest_vlse.streams import digest
-from pytest_vlse.study.keywords import Study
+from pytest_vlse.study.keywords import Study, distinct_functions
+from pytest_vlse.study.labels import insides_of
 
 MOST_CASES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class CellSpec:
-    study: Study
     function: Function | Dataset
     cell: Cell
     size: str
     id: str
     digest: int
+    yardstick: object
+    insides: str  # of the yardstick: see `insides_of`
+    replicates: int
+    rivals: Mapping[str, int]  # how many of the replicates each runs
+    policy: Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,45 +60,97 @@ def check_count(cases: int) -> None:
         )
 
 
-def cells(study: Study) -> list[CellSpec]:
-    """The cells of a study. Of two spellings of one size, the first is kept."""
-    methods = 1 + len(study.against)
-    check_count(len(study.functions) * len(study.sizes) * study.replicates * methods)
+def cells(studies: Sequence[Study]) -> list[CellSpec]:
+    """The cells of all the studies, each once. Of two spellings of one size, the first is kept."""
+    check_count(
+        sum(len(s.functions) * len(s.sizes) * s.replicates * (1 + len(s.against)) for s in studies)
+    )
+    subjects = distinct_functions(f for study in studies for f in study.functions)
+    names = dict(zip(subjects, _unique(map(_spelled, subjects)), strict=True))
     found: dict[Cell, CellSpec] = {}
-    for function, slug in zip(study.functions, _slugs(study.functions), strict=True):
-        for size in study.sizes:
-            n = size.points(function.d, "The size", function.label)
-            settings = structs.replace(study.settings, test_size=_test_points(study, function, n))
-            cell = Cell(function.label, function.d, n, settings)
-            identity = digest(function.label, function.d, n, *structs.astuple(settings))
-            spec = CellSpec(study, function, cell, str(size), f"{slug}-{size}", identity)
-            found.setdefault(cell, spec)
+    for study, level in zip(studies, _level_ids(studies), strict=True):
+        for spec in _cells_of(study, names, level):
+            found[spec.cell] = _joined(found[spec.cell], spec) if spec.cell in found else spec
     return list(found.values())
 
 
-def cases(study: Study, of_cells: list[CellSpec]) -> list[CaseSpec]:
+def cases(of_cells: Sequence[CellSpec]) -> list[CaseSpec]:
     """The replicate is outermost: workers get a mix of sizes, and a cut run stays balanced."""
-    return [CaseSpec(cell, replicate) for replicate in range(study.replicates) for cell in of_cells]
+    return [
+        CaseSpec(cell, replicate)
+        for replicate in range(max(cell.replicates for cell in of_cells))
+        for cell in of_cells
+        if replicate < cell.replicates
+    ]
 
 
-def _test_points(study: Study, function: Function | Dataset, n: int) -> int:
+def _cells_of(
+    study: Study, names: Mapping[Function | Dataset, str], level: str
+) -> Iterator[CellSpec]:
+    rivals = dict.fromkeys(study.against, study.replicates)
+    insides = insides_of(study.yardstick, getattr(study.settings, study.settings.kind.yardstick))
+    for function in study.functions:
+        for size in study.sizes:
+            n = size.points(function.d, "The size", function.label)
+            settings = structs.replace(study.settings, **_points(study, function, n))
+            yield CellSpec(
+                function,
+                Cell(function.label, function.d, n, settings),
+                str(size),
+                f"{names[function]}-{size}{level}",
+                digest(function.label, function.d, n, *settings.identity),
+                study.yardstick,
+                insides,
+                study.replicates,
+                rivals,
+                study.policy,
+            )
+
+
+def _joined(first: CellSpec, second: CellSpec) -> CellSpec:
+    """A cell that two stacked markers both declare."""
+    if first.policy != second.policy:
+        raise InputError(
+            f"Two markers declare {first.id} with different gate= or tolerance=. Make them agree."
+        )
+    rivals = dict(Counter(first.rivals) | Counter(second.rivals))
+    return replace(first, replicates=max(first.replicates, second.replicates), rivals=rivals)
+
+
+def _points(study: Study, function: Function | Dataset, n: int) -> dict[str, int]:
+    """The settings that are numbers of points, for one cell."""
     if isinstance(function, Function):
-        return study.test_size.points(function.d, "test_size", function.label)
-    if study.settings.compare == "designs":
+        return {k: size.points(function.d, k, function.label) for k, size in study.points.items()}
+    if not study.settings.kind.shares_runs:
         raise InputError(
             f"A design study needs a function to run at new points; {function.name} is a "
             "Dataset of stored runs. Leave it out, or compare emulators."
         )
-    return function.held_out(n)
+    return {"test_size": function.held_out(n)}
 
 
-def _slugs(functions: list[Function | Dataset]) -> list[str]:
-    """Unique names of plain characters, so that an item's id works with -k and in a shell."""
+def _level_ids(studies: Sequence[Study]) -> list[str]:
+    """For each study, the part of an id that shows the settings in which the studies differ."""
+    given = [tuple((structs.asdict(s.settings) | s.points).values()) for s in studies]
+    levels = list(dict.fromkeys(given))
+    shown = [i for i in range(len(KEYWORDS)) if len({level[i] for level in levels}) > 1]
+    names = list(KEYWORDS)
+    texts = (
+        "".join(f"-{tag(names[i], level[i])}" for i in shown if level[i] != "") for level in levels
+    )
+    ids = dict(zip(levels, _unique(texts), strict=True))
+    return [ids[level] for level in given]
+
+
+def _spelled(function: Function | Dataset) -> str:
+    dimension = "" if function.d == function.default_d else f"_d{function.d}"
+    return slug(function.label + dimension) or "function"
+
+
+def _unique(texts: Iterator[str]) -> list[str]:
     seen: Counter[str] = Counter()
-    slugs = []
-    for function in functions:
-        text = function.label + ("" if function.d == function.default_d else f"_d{function.d}")
-        slug = re.sub(r"[^A-Za-z0-9_.]+", "_", text).strip("_")[:60] or "function"
-        seen[slug] += 1
-        slugs.append(slug if seen[slug] == 1 else f"{slug}+{seen[slug]}")
-    return slugs
+    unique = []
+    for text in texts:
+        seen[text] += 1
+        unique.append(text if seen[text] == 1 else f"{text}+{seen[text]}")
+    return unique

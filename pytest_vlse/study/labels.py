@@ -5,13 +5,14 @@ and nothing that varies with the process, the machine or a library's way of prin
 """
 
 import ast
+import contextlib
 import functools
 import inspect
 import linecache
 import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from types import BuiltinFunctionType, FunctionType
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,43 @@ from pytest_vlse.study.adapters.lineage import descends_from
 
 _LONGEST = 120
 _MOST_VALUES_SHOWN = 12
+_PLAIN = (bool, int, type(None))
+_THOROUGH = (0,)  # As the outermost of `outer`, it opens named closures too.
 
 
 def label_of(method: object) -> str:
     """A name that is the same in every process, for the key of a record."""
     if isinstance(method, str):
         return method
-    text = " ".join(_text(method, ()).split())
+    return text_of(method)
+
+
+def insides_of(method: object, label: str) -> str:
+    """A digest of what a label leaves out, such as the values in a closure; empty if nothing."""
+    whole = method if isinstance(method, str) else _text(method, _THOROUGH)
+    is_told = whole == label or (label == label_of(method) and whole == _text(method, ()))
+    return "" if is_told else _checksum(whole)
+
+
+def are_alike(first: object, second: object) -> bool:
+    """Whether two methods are surely the same one, built twice."""
+    if first is second:
+        return True
+    if isinstance(first, FunctionType) and isinstance(second, FunctionType):
+        steps = [(f.__code__.co_code, f.__code__.co_names, _literals(f)) for f in (first, second)]
+        if steps[0] != steps[1]:
+            return False
+    hides_settings = descends_from(type(first), "egobox.GpMix", "egobox.SparseGpMix")
+    return not hides_settings and _text(first, _THOROUGH) == _text(second, _THOROUGH)
+
+
+def _literals(function: FunctionType) -> list[object]:
+    return [value for value in function.__code__.co_consts if not inspect.iscode(value)]
+
+
+def text_of(value: object) -> str:
+    """A value as one short line."""
+    text = repr(value) if type(value) in _PLAIN else " ".join(_text(value, ()).split())
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 12]}...#{_checksum(text)}"
 
 
@@ -54,7 +85,13 @@ def _text(value: Any, outer: tuple[int, ...]) -> str:
             words.append(f"{key}={given if isinstance(given, str) else _text(given, outer)}")
         return f"{_text(value.func, outer)}({', '.join(words)})"
     if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
-        return _lambda_text(value, outer)
+        return _with_captured(_lambda_source(value.__code__), value, outer)
+    if (
+        isinstance(value, FunctionType)
+        and outer[:1] == _THOROUGH
+        and "<locals>" in value.__qualname__
+    ):
+        return _with_captured(value.__name__, value, outer)
     if isinstance(value, BuiltinFunctionType):
         return value.__qualname__
     if isinstance(name := getattr(value, "__name__", None), str):
@@ -73,22 +110,27 @@ def _object_text(value: Any, outer: tuple[int, ...]) -> str:
         # Neither has any effect: a surrogate is kept quiet, and a sampler gets the unit cube.
         ignored = "xlimits" if smt.is_sampler(value) else "print_"
         options = {k: v for k, v in smt.options_of(value).items() if not k.startswith(ignored)}
-        return f"{name}({_changed(options | _arguments(value), outer)})"
+        return f"{name}({_changed(options | constructor_arguments(value), outer)})"
     if descends_from(type(value), "scipy.rv_frozen"):
         return f"{value.dist.name}{_text([*value.args, *sorted(value.kwds.items())], outer)}"
     if estimators.is_estimator(value):
-        return f"{name}({_changed(_arguments(value), outer)})"
+        return f"{name}({_changed(constructor_arguments(value), outer)})"
     if inspect.getattr_static(value, "__repr__") is object.__repr__:
-        settings = _changed(_arguments(value), outer)
+        settings = _changed(constructor_arguments(value), outer)
         return f"{name}({settings})" if settings else name
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
-def _arguments(value: object) -> dict[str, tuple[Any, Any]]:
+def constructor_arguments(value: object) -> dict[str, tuple[Any, Any]]:
     """The value and default of each argument of the constructor that is kept under its name."""
-    parameters = inspect.signature(type(value).__init__).parameters.values()
     kept = getattr(value, "__dict__", {})
-    return {p.name: (kept[p.name], p.default) for p in parameters if p.name in kept}
+    defaults = _defaults(type(value).__init__) if kept else {}
+    return {name: (kept[name], default) for name, default in defaults.items() if name in kept}
+
+
+@functools.lru_cache(maxsize=256)
+def _defaults(constructor: Any) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(constructor).parameters.items()}
 
 
 def _changed(settings: Mapping[str, tuple[Any, Any]], outer: tuple[int, ...]) -> str:
@@ -96,10 +138,10 @@ def _changed(settings: Mapping[str, tuple[Any, Any]], outer: tuple[int, ...]) ->
     return ", ".join(f"{name}={now}" for name, (now, default) in texts.items() if now != default)
 
 
-def _lambda_text(function: FunctionType, outer: tuple[int, ...]) -> str:
-    """All lambdas have one name, so the source stands for it, with the values that it captured."""
-    code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+@functools.lru_cache(maxsize=256)
+def _lambda_source(code: CodeType) -> str:
+    """All lambdas have one name, so the source stands for it."""
+    source = "".join(linecache.getlines(code.co_filename))
     spans = [span for span in code.co_positions() if None not in span and any(span[2:])]
     matches = [
         node
@@ -108,8 +150,14 @@ def _lambda_text(function: FunctionType, outer: tuple[int, ...]) -> str:
         if _encloses(node, spans)
     ]
     # The walk meets outer lambdas first.
-    text = ast.unparse(matches[-1]) if matches else function.__name__
-    captured = dict(inspect.getclosurevars(function).nonlocals)
+    return ast.unparse(matches[-1]) if matches else code.co_name
+
+
+def _with_captured(text: str, function: FunctionType, outer: tuple[int, ...]) -> str:
+    captured = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # a variable that is assigned later
+            captured[name] = cell.cell_contents
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.default is not parameter.empty:
             captured[name] = parameter.default

@@ -6,15 +6,23 @@ from typing import Any, NamedTuple
 
 from pytest_vlse import methods
 from pytest_vlse.arrays import Array
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import InputError, LimitError
+from pytest_vlse.results.record import Edition
 from pytest_vlse.study.adapters import estimators, smt, uncertainty
 from pytest_vlse.study.adapters.signatures import accepts
+from pytest_vlse.study.parameters import parameters_of
 
 
 class Fit(NamedTuple):
     predicted: Mapping[str, Any]  # the keywords of `Case.record`
     fit_seconds: float
     predict_seconds: float
+
+
+class Prepared(NamedTuple):
+    model: Any
+    parameters: dict[str, str]  # before seeding
+    edition: Edition  # of the built-in emulators that it is made of
 
 
 def check(model: object) -> None:
@@ -28,12 +36,26 @@ def check(model: object) -> None:
         )
 
 
-def prepare(model: Any, seed: int) -> Any:
+def prepare(model: Any, seed: int, *, noisy: bool = False) -> Prepared:
     """A fresh, seeded and compiled copy of a model."""
     check(model)
+    stands_for_another = False
+    if isinstance(model, str):
+        row = methods.get("emulator", model, noisy=noisy)
+        stands_for_another, model = row.name != model, row.load()
     is_built_here = not _is_model(model)
     if is_built_here:
         model = _built(model)
+    parameters = parameters_of(model, seed)
+    fresh = _fresh(model, seed, is_built_here)
+    editions = [methods.edition_of(part) for part in estimators.parts(fresh)]
+    mean, intervals = map(max, zip(*editions, strict=True))
+    return Prepared(
+        fresh, parameters, Edition(mean + stands_for_another, intervals + stands_for_another)
+    )
+
+
+def _fresh(model: Any, seed: int, is_built_here: bool) -> Any:
     if smt.is_surrogate(model):
         return smt.Surrogate(model, seed)
     # What a factory builds may still hold an estimator that all cases share.
@@ -53,11 +75,21 @@ def prepare(model: Any, seed: int) -> Any:
 def fit_and_predict(model: Any, x: Array, y: Array, x_test: Array, level: float) -> Fit:
     """Fit a prepared model and predict, timing both."""
     __tracebackhide__ = True
+    _check_limits(model, x)
     start = time.perf_counter()
     fitted = _fitted(model, x, y)
     between = time.perf_counter()
     predicted = uncertainty.predict(fitted, x_test, level)
     return Fit(predicted, between - start, time.perf_counter() - between)
+
+
+def _check_limits(model: object, x: Array) -> None:
+    for what, given in zip(("runs", "inputs"), x.shape, strict=True):
+        if isinstance(most := getattr(model, f"most_{what}", None), int) and given > most:
+            raise LimitError(
+                f"{type(model).__name__} fits at most {most:,} {what}; got {given:,}. "
+                "Fit a subset, or use a method made for large data."
+            )
 
 
 def _is_model(model: object) -> bool:
@@ -70,7 +102,7 @@ def _built(source: Any) -> Any:
             f"{source!r} needs arguments; expected a model with fit and predict, or a factory of "
             "no arguments. Call a function of the data yourself, and pass its result to record."
         )
-    model = methods.build(source) if isinstance(source, str) else source()
+    model = source() if callable(source) else source
     if not _is_model(model):
         raise InputError(
             f"The factory returned {model!r}; expected a model with fit and predict, or an SMT "

@@ -1,13 +1,15 @@
 """What one test has recorded so far. It holds no arrays, so it may outlive its case."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pytest_vlse.errors import InputError
-from pytest_vlse.results.record import Fingerprint, Status
+from pytest_vlse.results.record import Edition, Fingerprint, Status
 from pytest_vlse.results.run import Outcome, Task
+from pytest_vlse.scores import SCORES, TIMINGS
 
 
 @dataclass
@@ -19,6 +21,17 @@ class Entry:
     data: Fingerprint | None = None
     design_sum: float | None = None
     error: str = ""
+    parameters: dict[str, str] = field(default_factory=dict)
+    yardstick: Edition = field(default_factory=Edition)
+    repeats: bool | None = None
+
+    def agrees_with(self, other: "Entry") -> bool:
+        """On the built-in scores, since a metric of the user's own may well be a timing."""
+        return all(
+            math.isclose(value, other.scores.get(name, math.nan), rel_tol=1e-6)
+            for name, value in self.scores.items()
+            if name in SCORES and name not in TIMINGS
+        )
 
 
 def check_name(name: object, what: str) -> str:
@@ -39,6 +52,19 @@ class Tally:
         self.warnings: Counter[str] = Counter()  # from the test's own code
         self.status: Status = "ok"
         self.error = ""
+        self.label = ""
+        self.blames_method = False  # whether the method was running, and not the making of data
+
+    @contextmanager
+    def second_run(self) -> Iterator[None]:
+        """Set the entries aside, and mark each by whether the block records the same again."""
+        first, self.entries = self.entries, {}
+        try:
+            yield
+        finally:
+            second, self.entries = self.entries, first
+        for method, entry in first.items():
+            entry.repeats = method in second and entry.agrees_with(second[method])
 
     @contextmanager
     def attempt(self, name: str | None) -> Iterator[Entry]:
@@ -89,7 +115,13 @@ class Tally:
                     scores={} if entry.error else entry.scores,
                     data=entry.data,
                     design_sum=entry.design_sum,
-                    warnings=dict(entry.warnings + unclaimed),
+                    warnings=dict(entry.warnings + unclaimed)
+                    if unclaimed
+                    else dict(entry.warnings),
+                    label=self.label,
+                    parameters=entry.parameters if self.task.policy.gated else {},
+                    yardstick=entry.yardstick,
+                    repeats=entry.repeats,
                 )
             )
             unclaimed = Counter()

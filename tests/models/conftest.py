@@ -4,7 +4,7 @@ import pytest
 from pytest_vlse.results.run import Request, Task
 from pytest_vlse.study import grid
 from pytest_vlse.study.case import Case
-from pytest_vlse.study.keywords import parse_study
+from pytest_vlse.study.keywords import parse_studies
 from pytest_vlse.study.tally import Tally
 
 
@@ -14,7 +14,7 @@ def new_case():
 
     def make(replicate=0, **keywords):
         defaults = {"functions": "branin", "sizes": 20, "test_size": 40}
-        (of,) = grid.cells(parse_study(defaults | keywords, Request()))
+        (of,) = grid.cells(parse_studies(defaults | keywords, Request()))
         task = Task("id", "owner", "test", "method", of.cell, replicate, of.size)
         return Case(grid.CaseSpec(of, replicate), 0, Tally(task))
 

@@ -31,7 +31,7 @@ def palette(leagues: Iterable[League]) -> Palette:
         method
         for league in leagues
         for method in sorted(
-            by_name(league.methods), key=lambda m: league.fields[0].records[m][0].rival
+            by_name(league.methods), key=lambda m: league.fields[0].records[m][0].is_rival
         )
     )
     return {

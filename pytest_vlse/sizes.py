@@ -36,4 +36,4 @@ class Size(NamedTuple):
         return points
 
     def __str__(self) -> str:
-        return f"{self.number}{'d' * self.per_input}"
+        return f"{self.number}d" if self.per_input else str(self.number)

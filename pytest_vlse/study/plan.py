@@ -1,0 +1,126 @@
+"""Which cases and rivals a run has. The plugin and `vlse.run` both plan through this."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytest_vlse import methods
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions import Dataset
+from pytest_vlse.methods import MethodKind
+from pytest_vlse.results.record import Policy
+from pytest_vlse.results.run import FunctionFacts, Request, Task
+from pytest_vlse.streams import digest
+from pytest_vlse.study import grid
+from pytest_vlse.study.grid import CaseSpec, CellSpec
+from pytest_vlse.study.keywords import Study, parse_studies
+from pytest_vlse.study.labels import are_alike, label_of
+
+_UNGATED = Policy(gated=False)
+
+
+class Job(NamedTuple):
+    """A task, with all that is needed to carry it out in any process."""
+
+    task: Task
+    spec: CaseSpec
+    root_seed: int
+    method: object = None  # None where a test's body supplies it
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What the markers of one test, or one call of `vlse.run`, declare."""
+
+    studies: list[Study]
+    cells: list[CellSpec]
+
+    @classmethod
+    def parse(cls, markers: Iterable[Mapping[str, Any]], request: Request) -> "Benchmark":
+        studies = [study for keywords in markers for study in parse_studies(keywords, request)]
+        return cls(studies, grid.cells(studies))
+
+
+class Planner:
+    """Gathers the benchmarks of one run, and refuses those that contradict each other."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._count = 0
+        self._declared: list[str] = []
+        self._functions: dict[FunctionFacts, None] = {}
+        self._named: dict[tuple[str, MethodKind, str], object] = {}
+
+    @property
+    def functions(self) -> tuple[FunctionFacts, ...]:
+        return tuple(self._functions)
+
+    def identity(self, selection: Sequence[str] = ()) -> str:
+        """A digest of every declared case, which is the same in all shards."""
+        text = "\n".join([*sorted(self._declared), *selection])
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+    def add(self, name: str, benchmark: Benchmark, variants: int = 1) -> list[CaseSpec]:
+        """Take in a benchmark that runs `variants` methods, and return this shard's cases."""
+        cells = benchmark.cells
+        self._count += sum(cell.replicates * variants + sum(cell.rivals.values()) for cell in cells)
+        grid.check_count(self._count)
+        for study in benchmark.studies:
+            self._take_in(study)
+            grid_digest = digest(
+                study.replicates, [*study.against], sorted(c.digest for c in cells)
+            )
+            self._declared.append(f"{name} {variants} {grid_digest} {study.policy}")
+        shard = self._request.shard
+        return [case for case in grid.cases(cells) if not shard or case.in_shard(*shard)]
+
+    def job(self, case: CaseSpec, owner: str, name: str, method: object = None, **at: str) -> Job:
+        """The job of one of the user's own methods. `at` is the task's test and file."""
+        task = _task(case, owner, name, policy=case.of.policy, **at)
+        return Job(task, case, self._request.seed, method)
+
+    def rivals(self, case: CaseSpec) -> Iterator[str]:
+        return (name for name, count in case.of.rivals.items() if case.replicate < count)
+
+    def rival_job(self, case: CaseSpec, name: str, **at: str) -> Job:
+        """Its id is the same whichever test asks, so that a rival runs once on each case."""
+        method = self._named["rival", case.of.cell.settings.kind.method, name]
+        task = _task(case, f"against::{name}", name, policy=_UNGATED, rival=True, **at)
+        return Job(task, case, self._request.seed, method)
+
+    def _take_in(self, study: Study) -> None:
+        kind = study.settings.kind
+        name = getattr(study.settings, kind.yardstick)
+        self._claim("yardstick", kind.yardstick, name, study.yardstick)
+        for name, method in study.against.items():
+            self._claim("rival", kind.method, name, method)
+        for f in study.functions:
+            traits, stored = tuple(sorted(f.traits)), isinstance(f, Dataset)
+            notes = tuple(getattr(f, "notes", ()))
+            self._functions[FunctionFacts(f.label, f.d, traits, f.source, stored, notes)] = None
+
+    def _claim(self, role: str, kind: MethodKind, name: str, method: object) -> None:
+        """Records know a method only by its name, so two methods must never share one."""
+        if isinstance(method, str):
+            methods.get(kind, method).definition()  # A missing library stops the run here.
+        earlier = self._named.setdefault((role, kind, name), method)
+        if not are_alike(earlier, method):
+            keyword = "against" if role == "rival" else kind
+            raise InputError(
+                f"Two different {kind}s are both called {name!r} ({label_of(earlier)} and "
+                f"{label_of(method)}), so their results would be mixed. Give each a name of its "
+                f'own: {keyword}={{"a name": ...}}.'
+            )
+
+
+def _task(case: CaseSpec, owner: str, name: str, **fields: Any) -> Task:
+    return Task(
+        id=f"{digest(owner, case.of.digest, case.replicate):016x}",
+        owner=owner,
+        method=name,
+        cell=case.of.cell,
+        replicate=case.replicate,
+        size=case.of.size,
+        **fields,
+    )
