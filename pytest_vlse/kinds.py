@@ -16,6 +16,7 @@ class Kind:
     shares_runs: bool  # whether all methods are trained on the same runs
     timings: tuple[str, ...]  # the scores that add up to a method's own time
     time_title: str
+    timed_work: str
     usual: Mapping[str, Any]  # the settings whose defaults are not those of `Settings`
 
 
@@ -27,6 +28,7 @@ EMULATORS = Kind(
     shares_runs=True,
     timings=("fit_seconds", "predict_seconds"),
     time_title="time",
+    timed_work="fit and predict",
     usual={},
 )
 DESIGNS = Kind(
@@ -37,6 +39,7 @@ DESIGNS = Kind(
     shares_runs=False,
     timings=("design_seconds",),
     time_title="design time",
+    timed_work="make the design",
     usual={"design": "", "emulator": "gp", "extrapolate": True},
 )
 KINDS = {kind.name: kind for kind in (EMULATORS, DESIGNS)}

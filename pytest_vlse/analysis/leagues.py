@@ -5,13 +5,13 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from msgspec import structs
-
 from pytest_vlse.analysis.fields import Field
-from pytest_vlse.results.record import Record, Settings
+from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import FunctionFacts
+from pytest_vlse.settings import Settings, varying
 
 _DIMENSIONS = {"d = 1": 1, "d = 2 to 3": 3, "d = 4 to 8": 8, "d > 8": math.inf}
 
@@ -30,11 +30,27 @@ class Overall(NamedTuple):
 
 @dataclass(frozen=True)
 class League:
-    """Cells with the same methods and settings, whose SRRs can therefore be averaged."""
+    """Cells with the same methods, whose SRRs can therefore be averaged."""
 
-    settings: Settings  # test_size, which varies with d, is 0
     methods: tuple[str, ...]
     fields: list[Field]
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those of its first cell, without sizes. All cells share them, but for the `swept`."""
+        return self.fields[0].cell.settings.shared_by_cells()
+
+    @cached_property
+    def swept(self) -> list[str]:
+        return varying(field.cell.settings for field in self.fields)
+
+    def by_level(self) -> dict[str, list[Field]]:
+        groups = defaultdict(list)
+        for name in self.swept:
+            for field in sorted(self.fields, key=lambda field: getattr(field.cell.settings, name)):
+                value = getattr(field.cell.settings, name)
+                groups[f"{name}={value}"].append(field)
+        return dict(groups)
 
     def records(self, method: str) -> list[Record]:
         return [record for field in self.fields for record in field.records[method]]
@@ -68,25 +84,29 @@ class League:
     def _overall(self, method: str) -> Overall:
         records = self.records(method)
         scores = [record.scores for record in records if record.status == "ok"]
-        steps = ("design",) if self.settings.compare == "designs" else ("fit", "predict")
-        timed = [s for s in scores if f"{steps[0]}_seconds" in s]
+        steps = self.settings.kind.timings
+        timed = [s for s in scores if steps[0] in s]
         return Overall(
             method,
             srr=mean_standing(self.fields, method, "srr"),
             best=mean_standing(self.fields, method, "best"),
             nse=_median([s["nse"] for s in scores if "nse" in s]),
             coverage=_median([s["ecp"] for s in scores if "ecp" in s]),
-            seconds=_median([sum(s.get(f"{step}_seconds", 0) for step in steps) for s in timed]),
+            seconds=_median([sum(s.get(step, 0) for step in steps) for s in timed]),
             failures=len(records) - len(scores),
         )
 
 
-def leagues(fields: Iterable[Field]) -> list[League]:
-    """Group fields by their settings and methods, the largest group first."""
+def leagues(fields: Iterable[Field], *, pool_sweeps: bool = False) -> list[League]:
+    """Group fields by their settings and methods, the largest group first.
+
+    With `pool_sweeps`, fields that differ only in the level of a sweep are one league.
+    """
     groups = defaultdict(list)
     for field in fields:
-        groups[structs.replace(field.cell.settings, test_size=0), field.methods].append(field)
-    found = [League(settings, methods, group) for (settings, methods), group in groups.items()]
+        settings = field.cell.settings.shared_by_cells()
+        groups[settings.unswept() if pool_sweeps else settings, field.methods].append(field)
+    found = [League(methods, group) for (_, methods), group in groups.items()]
     return sorted(found, key=lambda league: (-len(league.fields), league.settings, league.methods))
 
 
@@ -101,17 +121,6 @@ def mean_standing(
 
 def size_order(size: str) -> tuple[bool, int]:
     return size.endswith("d"), int(size.removesuffix("d"))
-
-
-def fixed_designs(fields: Iterable[Field]) -> list[str]:
-    """The methods whose design was the same in every replicate of some cell."""
-    found = set()
-    for field in fields:
-        for method, records in field.records.items():
-            sums = [record.design_sum for record in records if record.design_sum is not None]
-            if len(sums) > 1 and len(set(sums)) == 1:
-                found.add(method)
-    return sorted(found)
 
 
 def _median(values: list[float]) -> float:

@@ -23,7 +23,7 @@ _VALUES = {
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
     "--vlse-reference": (
         "NAME",
-        "rank against stored records too: maciel, a report folder or a baseline file",
+        "also rank against maciel, a report folder or a baseline file",
     ),
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }

@@ -19,14 +19,14 @@ from pytest_vlse.report.figures.per_function import function_charts
 from pytest_vlse.report.figures.suite import rank_charts, time_charts, trait_charts
 from pytest_vlse.report.file_names import Stems
 from pytest_vlse.report.medians import MedianTable, median_table, scores_in
+from pytest_vlse.report.names import function_names
 from pytest_vlse.report.ranking import (
     distinctive_settings,
-    function_names,
     overall_table,
-    practical_meaning,
     strata_table,
     title,
 )
+from pytest_vlse.report.remarks import league_remarks
 from pytest_vlse.report.summary import Summary
 
 MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
@@ -98,11 +98,15 @@ class Contents:
         for name, fields in functions.items():
             if self._room > 0:
                 drawn[name] = self._function_charts(prefix, name, fields, looks, settings)
-        notes = list(practical_meaning(league))
+        notes = list(league_remarks(league))
         if len(drawn) < len(functions):
+            what = (
+                "functions, or sizes of them with so many methods"
+                if is_crowd(order)
+                else "functions"
+            )
             notes.append(
-                f"A report draws at most {MOST_DRAWN_FUNCTIONS} functions"
-                f"{', or sizes of them with so many methods' * is_crowd(order)}, which "
+                f"A report draws at most {MOST_DRAWN_FUNCTIONS} {what}, which "
                 f"leaves {len(functions) - len(drawn):,} here with tables only."
             )
         strata = strata_table(league, order, facts)

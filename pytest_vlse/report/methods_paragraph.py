@@ -9,11 +9,14 @@ from pytest_vlse.report.blocks import listed
 from pytest_vlse.report.contents import Chapter, Contents, is_ranked
 from pytest_vlse.report.latex_text import breakable, escaped
 from pytest_vlse.report.medians import scores_in
+from pytest_vlse.report.names import function_names
 from pytest_vlse.report.provenance import caveats
-from pytest_vlse.report.ranking import function_names, is_grid, stored_runs
-from pytest_vlse.results.record import Cell, Settings
+from pytest_vlse.report.ranking import is_grid, stored_runs
+from pytest_vlse.report.remarks import built_in_row
+from pytest_vlse.results.record import Cell
 from pytest_vlse.results.run import FunctionFacts, Run
 from pytest_vlse.scores import SCORES
+from pytest_vlse.settings import KEYWORDS, Settings
 
 _VLSE = r"Virtual Library of Simulation Experiments \citep{surjanovic2013}"
 _MOST_NAMED = 6  # More functions are left to their table.
@@ -43,8 +46,7 @@ def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str
 
 def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> Iterator[str]:
     functions = function_names(league.fields).values()
-    designs = league.settings.compare == "designs"
-    kind = counted(len(league.methods), "design" if designs else "emulator")
+    kind = counted(len(league.methods), league.settings.kind.method)
     dimensions = {field.cell.d for field in league.fields}
     inputs = "1 input" if dimensions == {1} else f"{_span(dimensions)} inputs"
     origin = ""
@@ -59,11 +61,9 @@ def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> 
         f"We {verb} {kind} ({listed(map(breakable, league.methods))}) on "
         f"{subjects} with {inputs}{origin}."
     )
-    # A user's own method may share a built-in's name; only a rival is surely the built-in.
-    known = methods.built_in("design" if designs else "emulator")
-    rivals = [m for m in league.methods if m in known and league.fields[0].records[m][0].rival]
-    if rivals:
-        yield f"Here {listed(f'{escaped(method)} is {known[method].description}' for method in rivals)}."
+    rows = {method: built_in_row(league.fields[0].records[method][0]) for method in league.methods}
+    if rivals := [f"{escaped(name)} is {row.description}" for name, row in rows.items() if row]:
+        yield f"Here {listed(rivals)}."
 
 
 def _description(kind: methods.MethodKind, name: str) -> str:
@@ -79,8 +79,8 @@ def _sizes(league: League, stored: list[bool]) -> str:
     which = "the" if is_grid(league) else "one or more of the"
     return (
         f"Each {'data set' if all(stored) else 'function'} had "
-        f"{_span(replicates)} replicate{'s' * (replicates != {1})} "
-        f"at {which} design size{'s' * (len(league.by_size()) > 1)} {sizes}."
+        f"{_span(replicates)} {'replicate' if replicates == {1} else 'replicates'} "
+        f"at {which} design {'sizes' if len(league.by_size()) > 1 else 'size'} {sizes}."
     )
 
 
@@ -91,7 +91,7 @@ def _formulas(settings: Settings, cells: list[Cell]) -> str:
     if len(multiples) == 1 < len(counts) and min(multiples).is_integer():
         points = f"${min(multiples):.0f}d$"
     where = "over the whole input space" if settings.extrapolate else "within the training range"
-    if settings.compare == "designs":
+    if not settings.kind.shares_runs:
         emulator = _description("emulator", settings.emulator) or breakable(settings.emulator)
         training = f"the emulator fitted to each design was {emulator}"
     else:
@@ -111,13 +111,9 @@ def _data(league: League, stored: list[bool]) -> Iterator[str]:
             f"{opening} every emulator was trained on the same $n$ rows of the table "
             f"and tested on {_span(held_out)} others."
         )
-    if settings.noise:
-        yield (
-            "Gaussian noise was added to the training outputs, with a standard deviation "
-            f"{settings.noise:g} times the function's."
-        )
-    if settings.scale == "standardized":
-        yield "Outputs were standardized by the training mean and standard deviation for scoring."
+    for name, value in settings.unusual().items():
+        if caption := KEYWORDS[name].caption:
+            yield caption.format(value=value)
 
 
 def _analysis(chapter: Chapter) -> Iterator[str]:
@@ -160,4 +156,4 @@ def _software(run: Run) -> Iterator[str]:
 
 
 def _span(counts: set[int]) -> str:
-    return f"{min(counts):,}" + f" to {max(counts):,}" * (len(counts) > 1)
+    return f"{min(counts):,} to {max(counts):,}" if len(counts) > 1 else f"{min(counts):,}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import structs
 
 from pytest_vlse.errors import InputError, first_few
-from pytest_vlse.results import baseline
+from pytest_vlse.results import baseline, journal
 from pytest_vlse.results.record import Policy, Record
 from pytest_vlse.results.run import Plan
 
@@ -17,17 +17,37 @@ MARKERS = {
 
 
 def read(name: str, home: Path) -> list[Record]:
-    """The records of a shipped reference, or of any baseline file, as rivals."""
-    path = SHIPPED.get(name, home / name)
-    if not path.is_file():
+    """The records of a shipped reference, a report folder or a baseline file, as rivals."""
+    path = SHIPPED.get(name, home / Path(name).expanduser())
+    if path.is_dir():
+        prefix = path.resolve().name
+        run = journal.read_unsharded(path)
+        stored = [record for record in run.records() if record.status != "skipped"]
+        # What the folder itself borrowed has its prefix already.
+        prefixed = {record.method for record in run.plan.borrowed}
+    elif path.is_file():
+        prefix, stored, prefixed = path.name.partition(".")[0], [*baseline.read(path).cases], set()
+    else:
         raise InputError(
-            f"--vlse-reference takes {', '.join(SHIPPED)} or a baseline file; got {name!r}."
+            f"--vlse-reference takes {', '.join(SHIPPED)}, a report folder or a baseline file; "
+            f"got {name!r}."
         )
-    prefix = path.name.partition(".")[0]
     return [
-        structs.replace(case, method=f"{prefix}:{case.method}", against=True, policy=Policy(False))
-        for case in baseline.read(path).cases
+        _as_rival(r, r.method if r.method in prefixed else f"{prefix}:{r.method}") for r in stored
     ]
+
+
+def _as_rival(record: Record, name: str) -> Record:
+    return structs.replace(
+        record,
+        method=name,
+        label=(record.label or record.method) if record.against else "",
+        against=True,
+        policy=Policy(gated=False),
+        parameters={},
+        warnings={},
+        repeats=None,
+    )
 
 
 def lend(records: list[Record], plan: Plan) -> Plan:

@@ -131,15 +131,13 @@ def _points(study: Study, function: Function | Dataset, n: int) -> dict[str, int
 
 def _level_ids(studies: Sequence[Study]) -> list[str]:
     """For each study, the part of an id that shows the settings in which the studies differ."""
-    given = [tuple((structs.asdict(s.settings) | s.points).values()) for s in studies]
-    levels = list(dict.fromkeys(given))
-    shown = [i for i in range(len(KEYWORDS)) if len({level[i] for level in levels}) > 1]
-    names = list(KEYWORDS)
-    texts = (
-        "".join(f"-{tag(names[i], level[i])}" for i in shown if level[i] != "") for level in levels
-    )
-    ids = dict(zip(levels, _unique(texts), strict=True))
-    return [ids[level] for level in given]
+    given = [structs.asdict(study.settings) | study.points for study in studies]
+    shown = [name for name in KEYWORDS if len({values[name] for values in given}) > 1]
+    levels = [tuple((name, v[name]) for name in shown if v[name] != "") for v in given]
+    distinct = list(dict.fromkeys(levels))
+    texts = ("".join(f"-{tag(*setting)}" for setting in level) for level in distinct)
+    ids = dict(zip(distinct, _unique(texts), strict=True))
+    return [ids[level] for level in levels]
 
 
 def _spelled(function: Function | Dataset) -> str:

@@ -50,9 +50,9 @@ def prepare(model: Any, seed: int, *, noisy: bool = False) -> Prepared:
     fresh = _fresh(model, seed, is_built_here)
     editions = [methods.edition_of(part) for part in estimators.parts(fresh)]
     mean, intervals = map(max, zip(*editions, strict=True))
-    return Prepared(
-        fresh, parameters, Edition(mean + stands_for_another, intervals + stands_for_another)
-    )
+    if stands_for_another:  # The name once meant a model with other means.
+        mean, intervals = mean + 1, intervals + 1
+    return Prepared(fresh, parameters, Edition(mean, intervals))
 
 
 def _fresh(model: Any, seed: int, is_built_here: bool) -> Any:

@@ -186,7 +186,7 @@ def test_each_kind_of_study_refuses_the_others_methods(make_case):
         ({"replicates": "10"}, "whole number"),
         ({"compare": "design"}, "Did you mean 'designs'"),
         ({"against": ["lhd"]}, "Unknown emulator"),
-        ({"against": [BayesianRidge()]}, "gate=False"),
+        ({"against": [BayesianRidge()]}, "a dictionary that names yours"),
         ({"design": "lhs"}, "Did you mean 'lhd'"),
         ({"emulator": "gp"}, "no effect"),
         ({"compare": "designs", "design": "lhd"}, "no effect"),

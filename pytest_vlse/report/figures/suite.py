@@ -72,9 +72,7 @@ def trait_charts(
 
 
 def time_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
-    designs = not league.settings.kind.shares_runs
-    steps = ("design_seconds",) if designs else ("fit_seconds", "predict_seconds")
-    task = "make the design" if designs else "fit and predict"
+    steps, task = league.settings.kind.timings, league.settings.kind.timed_work
     caption = f"Normalized RMSE against the time to {task}, as medians over the successful cases."
     sizes = league.by_size()
     if is_crowd(looks):

@@ -1,0 +1,106 @@
+"""What a reader should know before trusting a ranking."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from pytest_vlse import methods
+from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
+from pytest_vlse.analysis.leagues import League
+from pytest_vlse.analysis.remarks import fixed_designs, growing_errors
+from pytest_vlse.errors import counted, first_few
+from pytest_vlse.report.blocks import Block, Heading
+from pytest_vlse.report.names import cell_names
+from pytest_vlse.results.record import Record
+from pytest_vlse.results.run import NOT_APPLICABLE, FunctionFacts
+
+_MOST_WARNINGS = 8
+_MARKS = {
+    "excellent": (f"every median NSE is {EXCELLENT_NSE} or more", "no practical difference"),
+    "poor": (f"every median NSE is below {POOR_NSE}", "the winner is only the least bad"),
+}
+
+
+def league_remarks(league: League) -> Iterator[str]:
+    names = cell_names(league)
+    for mark, (fact, inference) in _MARKS.items():
+        meaning = f"{fact}, so {inference}" if len(league.methods) > 1 else fact
+        if marked := [names[field.cell] for field in league.fields if field.mark == mark]:
+            share = f"{len(marked)} of {counted(len(league.fields), 'cell')}"
+            yield f"All {mark} in {share} ({first_few(marked, 3)}): {meaning}."
+    for method, fields in fixed_designs(league.fields).items():
+        cells = first_few(names[field.cell] for field in fields)
+        yield (
+            f"The same design in every replicate: {method} on {cells}. "
+            "Its replicates differ only in their test sets, so their spread is understated."
+        )
+    growths = defaultdict(list)
+    for method, function, fewer, more, factor in growing_errors(league.fields):
+        growths[method].append(f"{function} ({factor:,.1f}x from n = {fewer:,} to {more:,})")
+    for method, places in growths.items():
+        yield (
+            f"The error of {method} grows with more runs on {first_few(places, 3)}. "
+            "Look for overfitting or ill-conditioning."
+        )
+    if noisy := [field for field in league.fields if field.cell.settings.noise]:
+        for method, records in noisy[0].records.items():
+            if (row := built_in_row(records[0])) and row.interpolates:
+                yield f"{method} can only interpolate, so on noisy cases it fits the noise too."
+
+
+def built_in_row(record: Record) -> methods.Method | None:
+    """The built-in method behind a rival. A user's own method may merely share its name."""
+    settings = record.cell.settings
+    name = record.label or record.method
+    if record.against and name in methods.built_in(settings.kind.method):
+        return methods.get(settings.kind.method, name, noisy=settings.noise > 0)
+    return None
+
+
+def run_remarks(records: Sequence[Record], functions: Iterable[FunctionFacts]) -> Iterator[str]:
+    for facts in functions:
+        yield from (f"{facts.function}: {note}" for note in facts.notes)
+    for method, found in _by_method(records, lambda r: r.error.startswith(NOT_APPLICABLE)):
+        cells = first_few(dict.fromkeys(record.cell_name for record in found))
+        reason = found[0].error.partition(": ")[2].partition(". ")[0]
+        yield f"{method} is {NOT_APPLICABLE} on {cells}, and is left out there: {reason}."
+    for method, found in _by_method(records, _is_failed_rival):
+        yield (
+            f"The rival {method} failed in {counted(len(found), 'case')}, and ranks last there. "
+            f"First, on {found[0].case_name}: {found[0].error}"
+        )
+    unrepeated = _by_method(records, lambda record: record.repeats is False)
+    for method, found in unrepeated:
+        cases = f"{counted(len(found), 'case')} ({first_few((r.case_name for r in found), 3)})"
+        yield (
+            f"{method} does not repeat: a second run gave other scores in {cases}. "
+            "Take its randomness from vlse_case.seed or vlse_case.rng, or a design's from its rng."
+        )
+    if not unrepeated and any(record.repeats for record in records):
+        yield "Every method gave the same scores when run twice."
+
+
+def _is_failed_rival(record: Record) -> bool:
+    return record.is_rival and record.status not in ("ok", "skipped")
+
+
+def _by_method(
+    records: Iterable[Record], is_wanted: Callable[[Record], bool]
+) -> list[tuple[str, list[Record]]]:
+    found = defaultdict(list)
+    for record in filter(is_wanted, records):
+        found[record.method].append(record)
+    return list(found.items())
+
+
+def warning_blocks(records: Sequence[Record]) -> Iterator[Block]:
+    counts: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for record in records:
+        for text, count in record.warnings.items():
+            counts[record.method, text].append(count)
+    if counts:
+        yield Heading(counted(sum(map(sum, counts.values())), "warning") + " from the methods")
+    commonest = sorted(counts.items(), key=lambda item: -sum(item[1]))[:_MOST_WARNINGS]
+    for (method, text), cases in commonest:
+        yield f"{method}, {sum(cases):,} in {counted(len(cases), 'case')}: {text}"
+    if len(counts) > _MOST_WARNINGS:
+        yield f"The journal holds {counted(len(counts) - _MOST_WARNINGS, 'more kind')}."
