@@ -89,7 +89,7 @@ class Collection:
             name = item.originalname + (f"[{own_ids}]" if own_ids else "")
             method = name.removeprefix("test_") or name
             owner = f"{collector.nodeid}::{name}"
-            item.stash[JOB] = self._planner.job(spec, owner, method, test=item.nodeid)
+            item.stash[JOB] = self._planner.job(spec, owner, method, **_place(item))
         return [*made, *self._rivals(made[0], cases, collector)]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -158,8 +158,12 @@ class Collection:
                 item = RivalItem.from_parent(collector, name=name)
                 for mark in marks:
                     item.add_marker(mark)
-                item.stash[JOB] = self._planner.rival_job(case, rival, test=item.nodeid)
+                item.stash[JOB] = self._planner.rival_job(case, rival, **_place(item))
                 yield item
+
+
+def _place(item: pytest.Item) -> dict[str, str]:
+    return {"test": item.nodeid, "file": item.nodeid.partition("::")[0]}
 
 
 def _redundant(items: list[pytest.Item]) -> set[int]:

@@ -9,7 +9,7 @@ from pytest_vlse.report.blocks import Block, Heading, Table, number
 from pytest_vlse.report.crowds import is_crowd
 from pytest_vlse.report.names import as_keywords, cell_names
 from pytest_vlse.report.narrow import fitted
-from pytest_vlse.report.remarks import league_remarks, warning_blocks  # noqa: F401
+from pytest_vlse.report.remarks import league_remarks
 from pytest_vlse.results.run import FunctionFacts
 from pytest_vlse.settings import varying
 
@@ -100,7 +100,7 @@ def overall_table(league: League) -> Table:
 
 
 def strata_table(league: League, order: list[str], functions: Sequence[FunctionFacts]) -> Table:
-    """Mean SRR by level of a sweep, size, dimension and trait, leaving out strata that hold every cell."""
+    """Mean SRR by level of a sweep, size, dimension and trait, where that is not every cell."""
     rows = [
         [name, str(len(fields)), *(number(mean_standing(fields, m), ".2f") for m in order)]
         for name, fields in _strata(league, functions)

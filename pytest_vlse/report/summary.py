@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pytest_vlse.analysis.fields import Field, rank_cells
 from pytest_vlse.report.blocks import Block, as_markdown
-from pytest_vlse.report.ranking import ranking_blocks, warning_blocks
+from pytest_vlse.report.ranking import ranking_blocks
+from pytest_vlse.report.remarks import run_remarks, warning_blocks
 from pytest_vlse.report.rows import as_csv, result_rows, summary_rows
 from pytest_vlse.results import files
 from pytest_vlse.results.record import Record
@@ -30,7 +31,8 @@ class Summary:
 
     def blocks(self, *, every_cell: bool = False) -> list[Block]:
         ranking = ranking_blocks(self.fields, self.run.plan.functions, every_cell=every_cell)
-        return [*ranking, *warning_blocks(self.records)]
+        remarks = run_remarks(self.records, self.run.plan.functions)
+        return [*ranking, *remarks, *warning_blocks(self.records)]
 
     def write(self, folder: Path, outcome: Sequence[Block] = ()) -> None:
         """Write the tables. `outcome`, such as the gate's verdict, opens summary.md."""

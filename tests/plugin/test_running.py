@@ -64,7 +64,7 @@ def test_a_design_that_never_varies_is_flagged(project):
         def test_grid(vlse_case):
             vlse_case.evaluate_design(np.linspace(0, 1, vlse_case.n)[:, None])
     """)
-    assert "The same design in every replicate: grid." in project.run("--vlse").text
+    assert "The same design in every replicate: grid on " in project.run("--vlse").text
 
 
 def test_bad_predictions_fail_their_case_and_rank_last(project, workers):

@@ -24,7 +24,7 @@ def cell_records():
     """A method's records in one cell, from a list of values for each score; None is a failure."""
 
     def make(method, function="f", n=10, settings=EMULATORS, rival=False, **scores):
-        case = {"cell": Cell(function, 1, n, settings), "size": str(n), "rival": rival}
+        case = {"cell": Cell(function, 1, n, settings), "size": str(n), "against": rival}
         return [
             Record(method, replicate=index, status="failed", error="LinAlgError: singular", **case)
             if None in values
