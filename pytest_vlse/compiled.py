@@ -6,7 +6,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, overload
 
 import numba
 from numba.core.caching import FunctionCache
@@ -37,17 +37,32 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
-def compiled(**options: Any) -> Callable[[Kernel], Kernel]:
-    """Like `numba.njit(cache=True, **options)`, with NumPy's rules for division by zero."""
+class _Compiler:
+    """A decorator like `numba.njit(cache=True)`. Called with options, it makes one with those."""
 
-    def decorate(function: Kernel) -> Kernel:
-        dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    @overload
+    def __call__(self, function: Kernel, /) -> Kernel: ...
+    @overload
+    def __call__(self, **options: Any) -> "_Compiler": ...
+    def __call__(self, function: Any = None, /, **options: Any) -> Any:
+        if function is None:
+            return _Compiler(**(self._options | options))
+        dispatcher: Any = numba.njit(**self._options)(function)
         # Numba raises this where neither the package nor the home folder is writable.
         with contextlib.suppress(RuntimeError):
             dispatcher._cache = _ForgivingCache(function)
-        return cast(Kernel, dispatcher)
+        return dispatcher
 
-    return decorate
+
+compiled = _Compiler(error_model="numpy", no_cfunc_wrapper=True)
+# For code that allocates nothing. Without Numba's runtime, which counts references to every array
+# in every tuple that is passed on, it takes half the time to compile and a small fit half as long.
+kernel = compiled(_nrt=False)
+# The same, but only for other kernels to call: unpacking Python's arguments is slow to compile.
+inner = kernel(no_cpython_wrapper=True)
 
 
 @functools.cache

@@ -62,8 +62,8 @@ _design = partial(Method, "design")
 
 # Emulators stand simplest first, which is how `vlse choose` breaks ties.
 BUILT_IN = (
-    _emulator("mean", ".floors:Mean", "the mean of the training outputs"),
-    _emulator("linear", ".floors:Linear", "a linear regression"),
+    _emulator("mean", ".simple:Mean", "the mean of the training outputs"),
+    _emulator("linear", ".simple:Linear", "a linear regression"),
     _emulator("gp", ".gp:GP", r"a Gaussian process \citep{sacks1989}"),
     _emulator(
         "gp_nugget",

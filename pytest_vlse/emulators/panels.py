@@ -12,7 +12,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.lanes import (
+from pytest_vlse.emulators.algebra.lanes import (
     WIDTH,
     decay,
     entry,

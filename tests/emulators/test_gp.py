@@ -13,8 +13,8 @@ from scipy.stats import multivariate_normal, qmc
 
 from pytest_vlse import functions
 from pytest_vlse.emulators import GP
-from pytest_vlse.emulators.gp.descent import evaluate, slope_at
-from pytest_vlse.emulators.gp.kriging import least_nugget
+from pytest_vlse.emulators.algebra.cholesky import least_jitter
+from pytest_vlse.emulators.gp.objective import evaluate, slope_at
 from pytest_vlse.emulators.gp.options import read_options
 from pytest_vlse.emulators.gp.search import Search
 from pytest_vlse.emulators.gp.space import Box
@@ -117,7 +117,7 @@ def test_the_gradient_matches_finite_differences(model, n):
     expected = [(deviance(point + h) - deviance(point - h)) / 2e-5 for h in 1e-5 * np.eye(box.size)]
     deviance(point)
     slope = np.empty(box.size)
-    slope_at(search.work, box.space, point, np.empty(len(box.space.owners)), slope)
+    slope_at(search.work, box.space, point, slope)
     assert_allclose(slope, expected, rtol=1e-5, atol=1e-7)
 
 
@@ -225,7 +225,7 @@ def test_many_runs_of_a_smooth_function_stay_accurate(name):
     model = GP(random_state=0).fit(*runs_of(name, 300))
     x, y = runs_of(name, 500, seed=99)
     mean, sd = model.predict(x, return_std=True)
-    assert model.kriging_.jitter == least_nugget(300)
+    assert model.kriging_.jitter == least_jitter(300)
     assert error_on(name, model) < 1e-5
     assert np.mean(np.abs(mean - y) < 2 * sd) > 0.8
     assert np.median(sd) < 1e-5 * y.std()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.emulators.bass.sampler import Settings, prepare_runs, sample
 from pytest_vlse.emulators.bass.trace import surfaces
-from pytest_vlse.emulators.counts import check_counts
+from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.errors import InputError
 

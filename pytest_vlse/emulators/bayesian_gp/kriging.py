@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.lanes import WIDTH, load, plus_product, store, zeros
+from pytest_vlse.emulators.algebra.lanes import WIDTH, load, plus_product, store, zeros
 from pytest_vlse.emulators.panels import (
     TILE,
     correlate,

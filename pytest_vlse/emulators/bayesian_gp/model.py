@@ -13,8 +13,8 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
 from pytest_vlse.emulators.bayesian_gp.laplace import LogDensity, approximate
 from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, sample
-from pytest_vlse.emulators.counts import check_counts
 from pytest_vlse.emulators.gp import GP
+from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.repeats import merge_repeats
 from pytest_vlse.errors import InputError

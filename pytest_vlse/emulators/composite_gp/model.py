@@ -9,7 +9,7 @@ from pytest_vlse.emulators.base import Emulator
 from pytest_vlse.emulators.composite_gp.likelihood import Runs
 from pytest_vlse.emulators.composite_gp.predictor import Predictor
 from pytest_vlse.emulators.composite_gp.search import maximize
-from pytest_vlse.emulators.counts import check_counts
+from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.repeats import merge_repeats
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array, as_floats
+from pytest_vlse.emulators.algebra.kriging import Kriging
 from pytest_vlse.emulators.base import Emulator
-from pytest_vlse.emulators.gp.kriging import Kriging
 from pytest_vlse.emulators.gp.options import Options, read_options
 from pytest_vlse.emulators.gp.search import estimate
 from pytest_vlse.emulators.gp.trend import Trend, quadratic_terms, strong_inputs

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.gp import likelihood
-from pytest_vlse.emulators.gp.correlation import Correlation
-from pytest_vlse.emulators.gp.descent import descend, evaluate
+from pytest_vlse.emulators.algebra import likelihood
+from pytest_vlse.emulators.algebra.correlation import Correlation
+from pytest_vlse.emulators.algebra.descent import Descent
+from pytest_vlse.emulators.gp.objective import descend, evaluate
 from pytest_vlse.emulators.gp.options import SMOOTHNESSES, Options, powers_and_degrees
 from pytest_vlse.emulators.gp.space import Box, convert
 
@@ -65,19 +66,19 @@ class Search:
         self.options, self.box, self.space = options, box, box.space
         fixed_power = None if box.powers else box.space.correlation.power
         self.work = likelihood.workspace(x, y, regressors, fixed_power)
-        self.memory = np.zeros((2 * box.size + 6, len(box.space.owners)))
+        self.descent, self.n = Descent.within(box.space.lower, box.space.upper), len(y)
 
     def descend(self, start: Array, rival: float) -> Optimum:
-        point = np.minimum(np.maximum(start, self.space.lower), self.space.upper)
-        iterations = self.options.max_iterations
-        return Optimum(descend(self.work, self.space, point, iterations, rival, self.memory), point)
+        self.descent.begin(start, self.options.max_iterations, rival)
+        descend(self.work, self.space, self.descent)
+        return Optimum(self.descent.value, self.descent.point.copy())
 
     def multistart(self, rng: np.random.Generator) -> Optimum:
         """Search in turn from the likeliest unused candidate and from the best optimum, shaken.
 
         By default each search that ends somewhere worse calls for one more that agrees.
         """
-        has_many_runs = self.work.n >= max(_MANY_RUNS, _MANY_RUNS_PER_INPUT * self.box.d)
+        has_many_runs = self.n >= max(_MANY_RUNS, _MANY_RUNS_PER_INPUT * self.box.d)
         agreeing = _AGREEING_ON_MANY_RUNS if has_many_runs else _AGREEING
         # On many runs, further searches improve predictions only where powers are estimated.
         most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.gp.correlation import Correlation
-from pytest_vlse.emulators.gp.descent import POWER_OFFSET, Space
-from pytest_vlse.emulators.gp.kriging import least_nugget
+from pytest_vlse.emulators.algebra.cholesky import least_jitter
+from pytest_vlse.emulators.algebra.correlation import Correlation
+from pytest_vlse.emulators.gp.objective import POWER_OFFSET, Space
 from pytest_vlse.emulators.gp.options import Options, powers_and_degrees
 
 _LEAST_THETA = 1e-8
@@ -43,10 +43,11 @@ class Box:
         owners = np.full(2 * d + 1, self.size - 1 if self.noises else -1, np.intp)
         owners[:d] = np.where(varies, groups, -1) if self.thetas else -1
         owners[d:-1] = np.where(varies, groups + count, -1) if self.powers else -1
-        theta = np.zeros(d) if options.theta is None else options.theta
-        most_theta, jitter = _MOST_DECAY * resolution**2, least_nugget(n)
+        theta = np.zeros(d) if options.theta is None else options.theta.copy()
+        most_theta, jitter = _MOST_DECAY * resolution**2, least_jitter(n)
         self.space = Space(
             owners=owners,
+            slopes=np.zeros(len(owners)),
             lower=np.log([_LEAST_THETA, POWER_OFFSET, jitter / 100]).repeat(sizes),
             upper=np.log([most_theta, 1 + POWER_OFFSET, _MOST_NOISE]).repeat(sizes),
             correlation=Correlation(theta, *powers_and_degrees(self.shape, options.is_matern)),

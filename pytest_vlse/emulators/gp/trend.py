@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy.stats import qmc
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.gp.kriging import Kriging
+from pytest_vlse.emulators.algebra.correlation import Correlation
+from pytest_vlse.emulators.algebra.kriging import Kriging
 from pytest_vlse.errors import InputError
 
 # A combination of terms with less spread than this, relative to the widest, is rounding error.
@@ -49,13 +50,13 @@ def quadratic_terms(x: Array) -> Array:
     return np.hstack([x, x[:, first] * x[:, second]])
 
 
-def strong_inputs(kriging: Kriging) -> NDArray[np.intp]:
+def strong_inputs(kriging: Kriging[Correlation]) -> NDArray[np.intp]:
     """The inputs whose main effects explain over 1/d of a constant-trend predictor's variance."""
     d = np.count_nonzero(np.ptp(kriging.x, axis=0))
     return np.flatnonzero(main_effect_shares(kriging) > 1 / d) if d > 1 else np.zeros(0, np.intp)
 
 
-def main_effect_shares(kriging: Kriging) -> Array:
+def main_effect_shares(kriging: Kriging[Correlation]) -> Array:
     """Var E[prediction | x_k] / Var prediction, for inputs uniform on the unit cube."""
     d = kriging.x.shape[1]
     # The correlation is a product, so it is averaged over one input at a time.
@@ -69,7 +70,7 @@ def main_effect_shares(kriging: Kriging) -> Array:
     return np.asarray(np.var(effects, axis=1) / variance if variance else np.zeros(d))
 
 
-def _on_grid(kriging: Kriging, k: int) -> Array:
+def _on_grid(kriging: Kriging[Correlation], k: int) -> Array:
     """Input k's factor of the correlation between each value of the grid and each run."""
     theta, power, degree = (values[k] for values in kriging.correlation)
     t = theta * abs(_GRID[:, None] - kriging.x[:, k]) ** power

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.lanes import WIDTH, store
+from pytest_vlse.emulators.algebra.lanes import WIDTH, store
 from pytest_vlse.emulators.panels import (
     TILE,
     empty_panels,

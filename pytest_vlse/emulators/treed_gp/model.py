@@ -10,7 +10,7 @@ from scipy.linalg import qr
 from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.counts import check_counts
+from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.treed_gp.kriging import state_moments
 from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from pytest_vlse.emulators.panels import inner
+from pytest_vlse.compiled import inner
 from pytest_vlse.emulators.treed_gp.leaf import COLLINEAR, Runs, gather, regress
 from pytest_vlse.emulators.treed_gp.parameters import (
     Chain,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.panels import inner
+from pytest_vlse.compiled import inner
 from pytest_vlse.emulators.treed_gp.leaf import Runs, Workspace, condition, gather
 from pytest_vlse.emulators.treed_gp.tree import LEAF, Nodes, Tree, copy_node
 

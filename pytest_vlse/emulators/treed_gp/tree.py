@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.panels import inner
+from pytest_vlse.compiled import inner
 from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs
 
 LEAF = -1

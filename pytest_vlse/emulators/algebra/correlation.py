@@ -6,10 +6,12 @@ With t = theta h^power, an input's term is t, t - log(1 + t) or t - log(1 + t + 
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.gp.elementary import logarithm, magnitude, quotient, total
-from pytest_vlse.emulators.lanes import (
+from pytest_vlse.compiled import inner, kernel
+from pytest_vlse.emulators.algebra.lane_math import logarithm, magnitude, quotient, total
+from pytest_vlse.emulators.algebra.lanes import (
     WIDTH,
     decay,
     load,
@@ -19,7 +21,18 @@ from pytest_vlse.emulators.lanes import (
     store,
     zeros,
 )
-from pytest_vlse.emulators.panels import inner, panel_start
+from pytest_vlse.emulators.algebra.panels import (
+    TILE,
+    as_panels,
+    empty_panels,
+    panel_start,
+    round_up,
+    triangle_rows,
+)
+
+_MOST_TABLE_VALUES = 2**25
+# Far enough from the unit cube to be correlated with nothing, and no power of it overflows.
+_FAR = 1e30
 
 
 class Correlation(NamedTuple):
@@ -29,6 +42,14 @@ class Correlation(NamedTuple):
     power: Array
     degree: Array
 
+    def among(self, x: Array, out: Array) -> None:
+        """Fill an upper triangle with the correlations among runs of shape (n, d)."""
+        fill_triangle(pair_up(x), self, round_up(len(x), TILE), out)
+
+    def between(self, x: Array, points: Array, out: Array) -> None:
+        """Fill the panels of a matrix that has a row for each run and a column for each point."""
+        _fill_matrix(pair_with(x, points), self, len(points), out)
+
 
 class Pairs(NamedTuple):
     """Runs to pair with panels of probes."""
@@ -36,6 +57,22 @@ class Pairs(NamedTuple):
     runs: Array  # (d, rows)
     probes: Array  # The panels of a (d, m) matrix.
     table: Array  # h^power of each pair and input in the upper triangle, or nothing.
+
+
+def pair_with(x: Array, points: Array) -> Pairs:
+    """Runs (n, d), padded to whole tiles, to pair with points (m, d)."""
+    runs = np.zeros((x.shape[1], round_up(len(x), TILE)))
+    runs[:, : len(x)] = x.T
+    return Pairs(runs, as_panels(points.T.clip(-_FAR, _FAR)), np.zeros((0, WIDTH)))
+
+
+def pair_up(x: Array, fixed_power: Array | None = None) -> Pairs:
+    """Runs (n, d) to pair with each other. Costly powers that are fixed are worked out once."""
+    pairs, size = pair_with(x, x), triangle_rows(len(x)) * x.shape[1]
+    if fixed_power is not None and (fixed_power % 1).any() and size * WIDTH <= _MOST_TABLE_VALUES:
+        pairs = pairs._replace(table=empty_panels(size))
+        _tabulate(pairs, fixed_power)
+    return pairs
 
 
 @inner
@@ -48,8 +85,8 @@ def _polynomial(t: Any, degree: float) -> Any:
     return plus_product(1.0, t, plus_product(1.0, t, (degree - 1) / 3))
 
 
-@compiled(_nrt=False)
-def tabulate(pairs: Pairs, power: Array) -> None:
+@kernel
+def _tabulate(pairs: Pairs, power: Array) -> None:
     """Fill the table, for powers that stay as they are during a search."""
     d, rows = pairs.runs.shape
     for first in range(0, rows, WIDTH):
@@ -91,11 +128,29 @@ def correlate(
         store(out, start + i, decay(load(out, start + i)))
 
 
+@kernel
+def fill_triangle(pairs: Pairs, correlation: Correlation, rows: int, out: Array) -> None:
+    """Fill an upper triangle with the correlations of runs that are also the probes."""
+    for first in range(0, rows, WIDTH):
+        start, count = panel_start(first), min(first + WIDTH, rows)
+        correlate(pairs, correlation, first, count, out, start)
+        for i in range(first, count):
+            out[start + i, i - first] = 1.0
+
+
+@kernel
+def _fill_matrix(pairs: Pairs, correlation: Correlation, columns: int, out: Array) -> None:
+    rows = pairs.runs.shape[1]
+    for first in range(0, columns, WIDTH):
+        correlate(pairs, correlation, first, rows, out, first // WIDTH * rows)
+
+
 @inner
-def weigh_by_theta(pairs: Pairs, correlation: Correlation, k: int, first: int, by: Array) -> float:
+def weigh_by_theta(
+    pairs: Pairs, correlation: Correlation, k: int, first: int, count: int, by: Array
+) -> float:
     """The sum over a panel of the upper triangle of `by` times d term_k / d log theta_k."""
-    d, rows = pairs.runs.shape
-    count = min(first + WIDTH, rows)
+    d = len(pairs.runs)
     theta, power, degree = correlation.theta[k], correlation.power[k], correlation.degree[k]
     probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
     at = panel_start(first) * d + k * count
@@ -121,11 +176,13 @@ def weigh_by_theta(pairs: Pairs, correlation: Correlation, k: int, first: int, b
 
 
 @inner
-def weigh_by_power(pairs: Pairs, correlation: Correlation, k: int, first: int, by: Array) -> float:
+def weigh_by_power(
+    pairs: Pairs, correlation: Correlation, k: int, first: int, count: int, by: Array
+) -> float:
     """The sum over a panel of the upper triangle of `by` times d term_k / d power_k."""
-    d, rows = pairs.runs.shape
+    d = len(pairs.runs)
     probe, result = load(pairs.probes, first // WIDTH * d + k), zeros()
-    for i in range(min(first + WIDTH, rows)):
+    for i in range(count):
         log_gap = logarithm(magnitude(minus_product(probe, pairs.runs[k, i], 1.0)))
         slope = product(decay(product(log_gap, -correlation.power[k])), log_gap)
         result = plus_product(result, load(by, i), slope)

@@ -1,39 +1,27 @@
 """Cholesky factors, solves and inverses of nearly singular correlation matrices.
 
-A panel is `WIDTH` columns of a matrix, stored as a run of rows in a (rows, WIDTH) array. An upper
-triangle is its panels end to end, each down to the diagonal; a lower triangle likewise, each from
-the diagonal down. Row counts are multiples of `TILE`.
-
 LAPACK is several times slower at these sizes. It also adds products up before it subtracts them,
 where subtracting one at a time from a remainder that shrinks loses fewer digits.
 """
 
 import math
-from typing import Any, cast
-
-import numpy as np
+from collections.abc import Iterator
+from typing import Any
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.lanes import WIDTH, entry, load, minus_product, product, store
-from pytest_vlse.emulators.panels import TILE, inner, panel_start
-
-# Row 0. Given a plain 0, Numba would compile a second copy of the kernel for that literal.
-TOP = cast(int, np.intp(0))
+from pytest_vlse.compiled import inner
+from pytest_vlse.emulators.algebra.lanes import WIDTH, entry, load, minus_product, product, store
+from pytest_vlse.emulators.algebra.panels import TILE, TOP, lower_start, panel_start
 
 
-def as_panels(matrix: Array) -> Array:
-    """The panels of a matrix, end to end, with zeros for the columns that the last one lacks."""
-    rows, columns = matrix.shape
-    panels = np.zeros((rows, -(-columns // WIDTH), WIDTH))
-    panels.reshape(rows, panels.shape[1] * WIDTH)[:, :columns] = matrix
-    return np.ascontiguousarray(panels.transpose(1, 0, 2)).reshape(-1, WIDTH)
+def least_jitter(n: int) -> float:
+    """What to add to the diagonal of n runs' correlations, for a factor in spite of rounding."""
+    return 1e-15 * math.sqrt(n)
 
 
-@inner
-def lower_start(column: int, rows: int) -> int:
-    """Where row 0 would be in the panel of a lower triangle that holds this column."""
-    return column // WIDTH * rows - panel_start(column)
+def jitters(n: int) -> Iterator[float]:
+    """The jitters to try in turn where there has to be a factor. A search takes only the first."""
+    return (least_jitter(n) * 10.0**power for power in range(16))
 
 
 @inner
@@ -72,16 +60,16 @@ def whiten(factor: Array, scales: Array, out: Array, start: int, first: int, row
 
 
 @inner
-def factorize(factor: Array, scales: Array, nugget: float) -> float:
+def factorize(factor: Array, scales: Array, rows: int, nugget: float) -> float:
     """Replace the upper triangle of R by U, where U'U = R + nugget I.
 
     Returns log det(U'U), which is not finite if the matrix is not positive definite.
     """
     log_determinant = 0.0
-    for first in range(0, len(scales), WIDTH):
+    for first in range(0, rows, WIDTH):
         start = panel_start(first)
         whiten(factor, scales, factor, start, TOP, first)
-        for tile in range(first, min(first + WIDTH, len(scales)), TILE):
+        for tile in range(first, min(first + WIDTH, rows), TILE):
             row, lane = start + tile, tile - first
             left = remainders(factor, row, factor, start, lane, factor, start, tile)
             for i in range(TILE):
@@ -101,9 +89,9 @@ def factorize(factor: Array, scales: Array, nugget: float) -> float:
 
 
 @inner
-def back_substitute(factor: Array, scales: Array, values: Array) -> None:
+def back_substitute(factor: Array, scales: Array, values: Array, n: int) -> None:
     """Replace a vector v by U^-1 v."""
-    for j in range(len(scales) - 1, -1, -1):
+    for j in range(n - 1, -1, -1):
         top, lane = panel_start(j), j % WIDTH
         values[j] = value = values[j] * scales[j]
         for i in range(j):
@@ -111,9 +99,8 @@ def back_substitute(factor: Array, scales: Array, values: Array) -> None:
 
 
 @inner
-def invert(factor: Array, scales: Array, lower: Array) -> None:
+def invert(factor: Array, scales: Array, rows: int, lower: Array) -> None:
     """Fill a lower triangle with U'^-1."""
-    rows = len(scales)
     for first in range(0, rows, WIDTH):
         start = lower_start(first, rows)
         for i in range(first, rows):
@@ -132,11 +119,3 @@ def subtract_inverse(lower: Array, rows: int, first: int, out: Array) -> None:
         left = remainders(out, j, lower, top, j % WIDTH, lower, start, rows - first)
         for i in range(TILE):
             store(out, j + i, left[i])
-
-
-@compiled(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, fastmath={"reassoc"})
-def dot(a: Array, b: Array) -> float:
-    result = 0.0
-    for i in range(len(a)):
-        result += a[i] * b[i]
-    return result

@@ -1,4 +1,4 @@
-"""The elementary functions that correlations need, on `WIDTH` floats at once."""
+"""Functions beyond sums and products, on `WIDTH` floats at once."""
 
 import math
 import struct
@@ -8,7 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-from pytest_vlse.emulators.lanes import WIDTH, Lanes
+from pytest_vlse.emulators.algebra.lanes import WIDTH, Lanes
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
@@ -23,6 +23,17 @@ def magnitude(_: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.bitcast(args[0], _BITS)
         return builder.bitcast(builder.and_(bits, _BITS(2**63 - 1)), _FLOATS)
+
+    return Lanes()(values), emit
+
+
+@_intrinsic
+def positive_part(_: Any, values: Any) -> Any:
+    """max(values, 0)"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = _FLOATS(0.0)
+        return builder.select(builder.fcmp_ordered("<", args[0], zero), zero, args[0])
 
     return Lanes()(values), emit
 

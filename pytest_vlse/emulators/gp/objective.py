@@ -1,0 +1,75 @@
+"""The deviance as a function of a search's coordinates, and a local search of it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import kernel
+from pytest_vlse.emulators.algebra.correlation import Correlation
+from pytest_vlse.emulators.algebra.descent import Descent, advance, is_progress
+from pytest_vlse.emulators.algebra.likelihood import Workspace, deviance, gradient
+
+# A power is searched as log(2 - power + POWER_OFFSET): on smooth functions the likelihood changes
+# as much between 1.9999 and 1.999 as between 1.9 and 1.
+POWER_OFFSET = 1e-10
+
+
+class Space(NamedTuple):
+    """The coordinates of a search, which are logarithms, and the parameters that they set."""
+
+    # For each theta, each power and the noise: its coordinate, or -1 if it is fixed.
+    owners: NDArray[np.intp]
+    slopes: Array  # Room for the derivative by each of them.
+    lower: Array
+    upper: Array
+    correlation: Correlation
+    noise: Array  # One value, so that kernels can set it.
+    jitter: float
+
+
+@kernel
+def evaluate(work: Workspace, space: Space, point: Array) -> float:
+    """Set the parameters from a point, and return their deviance."""
+    theta, power, _ = space.correlation
+    for k in range(len(theta)):
+        owner = space.owners[k]
+        if owner >= 0:
+            theta[k] = math.exp(point[owner])
+        owner = space.owners[len(theta) + k]
+        if owner >= 0:
+            is_gaussian = point[owner] <= space.lower[owner]
+            power[k] = 2.0 if is_gaussian else 2 + POWER_OFFSET - math.exp(point[owner])
+    owner = space.owners[-1]
+    if owner >= 0:
+        space.noise[0] = math.exp(point[owner])
+    return deviance(work, space.correlation, space.noise[0] + space.jitter)
+
+
+@kernel
+def slope_at(work: Workspace, space: Space, point: Array, out: Array) -> None:
+    """The gradient at the point last evaluated."""
+    d, with_power = len(space.correlation.theta), False
+    for k in range(d):
+        with_power |= space.owners[d + k] >= 0
+    gradient(work, space.correlation, with_power, space.slopes)
+    for j in range(len(out)):
+        out[j] = 0.0
+    for k in range(2 * d + 1):
+        owner = space.owners[k]
+        if owner >= 0:
+            chain = 1.0 if k < d else math.exp(point[owner]) * (-1.0 if k < 2 * d else 1.0)
+            out[owner] += chain * space.slopes[k]
+
+
+@kernel
+def descend(work: Workspace, space: Space, descent: Descent) -> None:
+    """Run a descent that has begun, to its end."""
+    while True:
+        value = evaluate(work, space, descent.trial)
+        if is_progress(descent, value):
+            slope_at(work, space, descent.trial, descent.trial_slope)
+        if not advance(descent, value):
+            return
