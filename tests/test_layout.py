@@ -18,7 +18,8 @@ GROUND = {
 }
 SUBJECT = {"functions", "designs", "emulators"}
 MAY_IMPORT = {
-    "functions": set(),
+    "tables": set(),
+    "functions": {"tables"},
     "designs": set(),
     "emulators": set(),
     "results": set(),
@@ -26,7 +27,7 @@ MAY_IMPORT = {
     "analysis": {"results"},
     "report": {"results", "analysis"},
     "plugin": {*SUBJECT, "conclude", "results", "study", "analysis", "report"},
-    "commands": {*SUBJECT, "conclude", "results", "study", "analysis", "report"},
+    "commands": {*SUBJECT, "tables", "conclude", "results", "study", "analysis", "report"},
 }
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from pytest_vlse import methods
 from pytest_vlse.analysis.choice import Choice, Standing, choose
+from pytest_vlse.analysis.failed_runs import suspects
 from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
 from pytest_vlse.arrays import sd_of
+from pytest_vlse.commands import table_flags
 from pytest_vlse.errors import InputError, counted, first_few, unknown_name
 from pytest_vlse.functions import Dataset
-from pytest_vlse.functions.tables.failed_runs import suspects
 from pytest_vlse.report.blocks import as_text
 from pytest_vlse.report.choice import Details, choice_blocks
 from pytest_vlse.study import models
@@ -29,12 +29,9 @@ _MOST = 0.75  # of the squared error
 
 def declare(parser: ArgumentParser) -> None:
     option = parser.add_argument
-    option("table", type=Path, help="a CSV or other text table, with a row for each run")
+    option("table", type=Path, help="a workbook or text table, with a row for each run")
     option("--output", required=True, metavar="COLUMN", help="the column to predict")
-    columns: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "COLUMN"}
-    option("--inputs", **columns, help="default: all but constants, run numbers and labels")
-    option("--ignore", **columns, default=[], help="columns to leave out, such as other outputs")
-    option("--decimal", metavar="MARK", help=". or , where the cells leave it open")
+    table_flags.declare(parser)
     option("--emulators", metavar="NAME,...", help=f"default: {','.join(_CANDIDATES)}")
     option(
         "--min-nse",
@@ -51,13 +48,8 @@ def run(arguments: Namespace) -> int:
     names = _names(arguments.emulators)
     if not 0 <= arguments.min_nse < 1:
         raise InputError(f"--min-nse must be at least 0 and below 1; got {arguments.min_nse:g}.")
-    dataset = Dataset.from_csv(
-        arguments.table,
-        arguments.output,
-        arguments.inputs,
-        ignore=arguments.ignore,
-        decimal=arguments.decimal,
-    )
+    reading = table_flags.reading(arguments)
+    dataset = Dataset.each_from_file(arguments.table, [arguments.output], reading)[0]
     plan = CrossValidation(dataset, arguments.repeats, arguments.seed)
     print(as_text(_description(dataset, plan)), end="\n\n", flush=True)
 
@@ -139,9 +131,6 @@ def _names(given: str | None) -> list[str]:
 def _description(dataset: Dataset, plan: CrossValidation) -> Iterator[str]:
     yield f"Output: {dataset.output}, in {counted(len(dataset.y), 'run')}"
     yield f"Inputs ({dataset.d}): {', '.join(dataset.inputs)}"
-    if dataset.left_out:
-        reasons = (f"{name} ({reason})" for name, reason in dataset.left_out.items())
-        yield f"Left out: {first_few(reasons, 30)}"
     yield from dataset.notes
     if repeated := len(dataset.y) - 1 - int(dataset.sites.max()):
         yield f"Duplicates of another run's inputs, kept in its fold: {counted(repeated, 'run')}"

@@ -15,11 +15,12 @@ from pytest_vlse.errors import InputError, counted, unknown_name
 from pytest_vlse.functions.function import MOST_INPUTS, checked_traits, is_text
 from pytest_vlse.functions.parameters import Whole
 from pytest_vlse.streams import permutations
+from pytest_vlse.tables.reading import Names, Reading, listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pytest_vlse.functions.tables.runs import Names, Runs
+    from pytest_vlse.tables.sheet import Sheet
 
 _VOLCANO_OUTPUTS: dict[str, Callable[[Array], Array]] = {
     "logHeight": lambda height: np.log10(height + 1),
@@ -55,10 +56,13 @@ class Dataset:
     lower, upper
         Each input's range over all the runs, which a case maps to [0, 1]. A constant input is
         mapped to 0.5.
-    inputs, output
-        The names of the columns of `x` and of `y`.
+    input_names, output
+        The names of the columns of `x` and of `y`. `inputs` has the former as a list.
+    categories
+        For each input that a table gives in words: the words, whose positions are their codes.
     left_out, notes
-        For a table: why each column that was not used was left out, and remarks on its layout.
+        For a table: why each unused column was left out, and sentences on all that was left
+        out or coded.
     rows
         Each run's row: in a file, as a spreadsheet numbers it.
 
@@ -97,7 +101,8 @@ class Dataset:
         self.inputs = list(map(str, _labels(x, 1))) or [f"x{i + 1}" for i in range(self.d)]
         self.output = "y"
         self.left_out: dict[str, str] = {}
-        self.notes: list[str] = []
+        self.notes: tuple[str, ...] = ()
+        self.categories: dict[str, tuple[str, ...]] = {}
         self.rows: Sequence[object] = range(1, len(self.y) + 1)
         self.x_test: Array | None = None
         self.y_test: Array | None = None
@@ -125,68 +130,139 @@ class Dataset:
         self.always = Whole(0, 0, len(self.y)).parse(always, f"always of {name}", self.d)
         self._is_always = np.isin(self.sites, self.sites[: self.always])
 
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(self.inputs)
+
+    @property
+    def levels(self) -> tuple[int | None, ...]:
+        """Each input's number of categories, or None for a quantity."""
+        return tuple(len(self.categories.get(name, ())) or None for name in self.inputs)
+
     @classmethod
-    def from_csv(
+    def from_file(
         cls,
         path: str | PathLike[str],
         output: str,
-        inputs: "Names | None" = None,
+        inputs: Names | None = None,
         *,
-        ignore: "Names" = (),
+        ignore: Names = (),
+        skip_rows: Iterable[object] = (),
+        skip_failed: bool = False,
+        keep_suspects: bool = False,
         decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
         name: str | None = None,
     ) -> Self:
-        """Read runs from a UTF-8 table with commas, semicolons, tabs or blanks between its cells.
+        """Read runs from a workbook, or from text with commas, semicolons, tabs or blanks.
+
+        Every doubt about a column or a row is listed in one `InputError`, with the arguments
+        that settle it.
 
         Parameters
         ----------
         path
-            A file of at most 20 MB, 100,000 rows, 1,000 columns and a million cells.
+            A file of at most 100 MB, 200,000 rows, 1,000 columns and 5 million cells.
         output
             The output's column, in any letter case. Without a header, columns count from 1.
         inputs
             The inputs' columns. By default, all others but constants, run numbers and labels.
         ignore
             Columns that are not inputs, such as other outputs.
+        skip_rows
+            Rows to leave out, as a spreadsheet numbers them.
+        skip_failed
+            Leave out the runs that have no output, a failure code, or a status such as "Failed".
+        keep_suspects
+            Use the rows that look like failed runs or summaries, where they have their numbers.
         decimal
             "." or ",". Needed only with thousands separators, or where the cells leave it open.
+        encoding
+            Needed for text that is not UTF-8, Windows-1252, or UTF-16 with a byte-order mark.
+        sheet
+            The name of the sheet, in a workbook that has several.
         name
             By default the file's name and the output's, as in "runs.thrust".
         """
-        # These import pandas, which a study of functions can do without.
-        from pytest_vlse.functions.tables.layout import read_sheet
-        from pytest_vlse.functions.tables.runs import select_runs
+        reading = Reading(
+            inputs, ignore, skip_rows, skip_failed, keep_suspects, decimal, encoding, sheet
+        )
+        return cls.each_from_file(path, [output], reading, name)[0]
 
-        sheet = read_sheet(Path(path), str(output))
-        runs = select_runs(sheet, output, inputs, ignore, decimal)
-        return cls._from_runs(name or _printable(f"{Path(path).stem}.{runs.output}"), runs)
+    from_csv = from_file
+
+    @classmethod
+    def each_from_file(
+        cls,
+        path: str | PathLike[str],
+        outputs: Names,
+        reading: Reading | None = None,
+        name: str | None = None,
+    ) -> list[Self]:
+        """One Dataset for each output, all with the same runs and inputs, from one reading."""
+        # Imported late, because a study of functions can do without the readers.
+        from pytest_vlse.tables.layout import read_sheet
+
+        reading, wanted = reading or Reading(), listed(outputs)
+        if not wanted:
+            raise InputError(f"Name at least one output of {path}.")
+        sheet = read_sheet(Path(path), wanted[0], reading)
+        return cls._from_sheet(sheet, wanted, reading, name, f"{Path(path).stem}.")
 
     @classmethod
     def from_frame(
         cls,
         frame: "pd.DataFrame",
         output: str,
-        inputs: "Names | None" = None,
+        inputs: Names | None = None,
         *,
-        ignore: "Names" = (),
+        ignore: Names = (),
+        skip_rows: Iterable[object] = (),
+        skip_failed: bool = False,
+        keep_suspects: bool = False,
         decimal: str | None = None,
         name: str | None = None,
     ) -> Self:
-        """Take runs from a DataFrame as `from_csv` does. The default name is the output's."""
-        from pytest_vlse.functions.tables.runs import select_runs
-        from pytest_vlse.functions.tables.sheet import from_frame
+        """Take runs from a DataFrame as `from_file` does. The default name is the output's."""
+        from pytest_vlse.tables.layout import frame_sheet
 
-        runs = select_runs(from_frame(frame, decimal), output, inputs, ignore, decimal)
-        return cls._from_runs(name or _printable(runs.output), runs)
+        reading = Reading(inputs, ignore, skip_rows, skip_failed, keep_suspects, decimal)
+        return cls._from_sheet(frame_sheet(frame, reading), [str(output)], reading, name, "")[0]
 
     @classmethod
-    def _from_runs(cls, name: str, runs: "Runs") -> Self:
+    def _from_sheet(
+        cls, sheet: "Sheet", outputs: list[str], reading: Reading, name: str | None, prefix: str
+    ) -> list[Self]:
         import pandas as pd
 
-        dataset = cls(name, pd.DataFrame(runs.x, columns=runs.inputs), runs.y)
-        dataset.output, dataset.rows = runs.output, runs.rows
-        dataset.left_out, dataset.notes = runs.left_out, runs.notes
-        return dataset
+        from pytest_vlse.tables.runs import Runs
+
+        runs, datasets = Runs(sheet, [sheet.names[sheet.find(o)] for o in outputs], reading), []
+        rows = runs.rows
+        x = pd.DataFrame({sheet.names[c]: runs.values[c][rows] for c in runs.inputs})
+        for column in runs.outputs:
+            output = sheet.names[column]
+            dataset = cls(name or _printable(prefix + output), x, runs.values[column][rows])
+            dataset.output, dataset.rows = output, [sheet.rows[row] for row in rows]
+            dataset.left_out, dataset.notes = runs.left_out(), tuple(runs.notes())
+            dataset.categories = runs.categories
+            datasets.append(dataset)
+        return datasets
+
+    def read_new(
+        self, path: str | PathLike[str], reading: Reading | None = None
+    ) -> tuple[Array, "Sheet"]:
+        """The inputs of the rows to predict in another file, and that file's cells as text.
+
+        Columns are matched by name, and categories are coded as they are in `x`.
+        """
+        from pytest_vlse.tables.layout import read_sheet
+        from pytest_vlse.tables.runs import new_inputs
+
+        reading = reading or Reading()
+        sheet = read_sheet(Path(path), self.inputs[0], reading)
+        return new_inputs(sheet, self.inputs, self.categories, reading), sheet
 
     def to_unit(self, x: Array) -> Array:
         """Map inputs in the table's units to the unit cube."""

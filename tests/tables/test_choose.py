@@ -132,7 +132,7 @@ def test_duplicated_noise_fools_no_emulator(run):
 def test_failed_runs_are_named_before_any_other_advice(run, codes):
     y = 3 + np.sin(5 * X[:, 0]) * X[:, 1]
     y[[7, 20]] = codes
-    _, text = run(y, "--emulators=gp,linear", "--repeats=1", "--min-nse=0.9")
+    _, text = run(y, "--emulators=gp,linear", "--repeats=1", "--min-nse=0.9", "--keep-suspects")
     advice = "First check thrust in row 9 ({:.10g}), row 22 ({:.10g}).".format(*codes)
     assert text.index(advice) < text.index("None is good enough") < text.index("Add runs")
 

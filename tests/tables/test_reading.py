@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pytest_vlse import Dataset, InputError
-from pytest_vlse.functions.tables.grid import MOST_BYTES
+from pytest_vlse.tables.cells import MOST_BYTES
 
 HEADER = "run,speed,angle,thrust\n"
 RUNS = "1,1200.5,-0.25,31.5\n2,900,0.5,12.25\n3,1500.25,1.125,40\n4,1000,-2,18.5\n"
@@ -17,6 +18,8 @@ Y = [31.5, 12.25, 40, 18.5]
 SEMICOLONS = CLEAN.replace(",", ";")
 BLANKS = CLEAN.replace(",", "  ")
 R = '"speed","angle","thrust"\n' + re.sub(r"(?m)^(\d)", r'"\1"', RUNS)
+NESTED = "% run a (W/(m^2*K)) @ k=1, t=2 b [1] thrust (N)\n"
+INVALIDATED = "1,5,6,7\n# A change invalidated design point results.\n"
 COMSOL = "% Model:,rig.mph\n% Date:,Jan 1 2027 4 7\n% Table:,Thrust\n% {}\n" + RUNS
 
 
@@ -26,7 +29,7 @@ def read(tmp_path_factory):
 
     def read(content, output="thrust", *inputs, **options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Dataset.from_csv(path, output, *inputs, **options)
+        return Dataset.from_file(path, output, *inputs, **options)
 
     return read
 
@@ -54,6 +57,18 @@ SAVED = {
     "R": R.replace(",", " "),
     "R with tabs and named rows": re.sub(r'"(\d)"', r'"rig \1"', R).replace(",", "\t"),
     "R with semicolons, rows repeated": R.replace(",", ";").replace(".", ",").replace('"2', '"1.1'),
+    "R without quotes": BLANKS.replace("run", ""),
+    "R with named rows and no quotes": re.sub(r"(?m)^(\d)", r"rig\1", BLANKS.replace("run", "")),
+    "R with commas": R,
+    "R read and saved again": CLEAN.replace("run", "...1"),
+    "pandas read and saved again": CLEAN.replace("run", "Unnamed: 0"),
+    "Dakota": BLANKS.replace("run", "%eval_id").replace("\n4", "\n7"),
+    "optiSLang": re.sub(r"(?m)^(\d)", r"0.\1", CLEAN.replace("run", "Design")),
+    "COMSOL with nested units": NESTED + RUNS.replace(",", " "),
+    "Workbench log": "# ,P1,P2,P3\n" + HEADER + INVALIDATED + RUNS,
+    "footer": CLEAN + "Exported by the rig\n",
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": CLEAN.replace("angle", "angle °").encode("cp1252"),
     "COMSOL with commas": COMSOL.format("run,speed (1/min),angle,Thrust (kN)"),
     "COMSOL aligned": COMSOL.format("run,top speed (m/s),angle,Thrust (kN)").replace(",", "   "),
     "COMSOL crowded": COMSOL.format("run speed (m s^-1) angle,Thrust (kN)").replace(",", " "),
@@ -87,38 +102,37 @@ def test_a_table_as_people_save_it_gives_the_same_runs(read, form):
 
 
 REFUSED = {
-    "row 3, column angle: empty": CLEAN.replace("900,0.5", "900,"),
-    "row 5, column thrust: 'n/a'": "Title\n\n" + CLEAN.replace("12.25", "n/a"),
-    "row 2, column speed: '#DIV/0!'": CLEAN.replace("1200.5", "#DIV/0!"),
-    "row 2, column thrust: 'NaN'": HEADER + "NaN,NaN,NaN,NaN\n" + RUNS,
-    "row 4, column thrust: '1e999'": CLEAN.replace(",40", ",1e999"),
-    "row 2, column load: '5%'": with_column("load", "5%", "7%", "8%", "9.5%"),
-    "row 3, column speed: '1,900'": CLEAN.replace("900", '"1,900"'),
-    "row 3, column angle: '0.5'": SEMICOLONS.replace(".", ",").replace(";0,5", ";0.5"),
+    "row 3: angle is empty": CLEAN.replace("900,0.5", "900,"),
+    "row 5: thrust is 'n/a'": "Title\n\n" + CLEAN.replace("12.25", "n/a"),
+    "row 2: speed is '#DIV/0!'": CLEAN.replace("1200.5", "#DIV/0!"),
+    "row 3: thrust is 'NaN'": CLEAN.replace("\n2", "\nNaN,NaN,NaN,NaN\n2"),
+    "row 4: thrust is '1e999'": CLEAN.replace(",40", ",1e999"),
+    "row 2: load is '5%'": with_column("load", "5%", "7%", "8%", "9.5%"),
+    "row 3: speed is '1,900'": CLEAN.replace("900", '"1,900"'),
+    "row 3: angle is '0.5'": SEMICOLONS.replace(".", ",").replace(";0,5", ";0.5"),
     "'1,234' could be 1.234 or 1234": "a\tthrust\n1,234\t5\n7\t6\n",
     "'1.234' could be 1.234 or 1234": "a;thrust\n1.234;5\n7;6\n",
     "decimal commas need semicolons": CLEAN.replace(".", ","),
-    "stops before column 'thrust'": CLEAN.replace("900,", ""),
-    "row 3 has 3 cells between its blanks": BLANKS.replace("900", ""),
-    "R's row names": BLANKS.replace("run", ""),
-    "row 2 has 3 cells between its commas": "run,thrust\n1,31,5\n2,12,25\n",
-    "holds categories (steel, brass)": with_column("metal", *["steel", "brass"] * 2),
-    "looks like a summary": CLEAN + "Total,4600.75,-0.625,102.25\n",
-    "Line 1 has a stray quote": '"Big" rig\n' + CLEAN,
-    "Line 3 has a stray quote": CLEAN.replace("900", '"900'),
+    "row 3: has 3 cells under 4 names": CLEAN.replace("900,", ""),
+    "row 4: has 3 cells under 4 names": BLANKS.replace("1500.25", ""),
+    "row 2 has 3 cells under 2 names": "run,thrust\n1,31,5\n2,12,25\n",
+    "row 2 has 4 cells under 3 names": "a b thrust\n1.5 2 3 4\n2.5 4 1 5\n",
+    "run is 'Total', like a summary": CLEAN + "Total,4600.75,-0.625,102.25\n",
+    "row 1 has a stray quote": '"Big" rig\n' + CLEAN,
+    "row 3 has a stray quote": CLEAN.replace("900", '"900'),
+    "row 4: thrust is 'angle'": CLEAN.replace("\n3", "\nrun,speed,thrust,angle\n3"),
     "Did you mean 'thrusts'?": CLEAN.replace("thrust", "thrusts"),
     "could be any of": CLEAN.replace("angle", "thrust"),
     "different columns": "thrust,a,b,c\n" + CLEAN,
     "no row of column names": RUNS,
-    "no rows of numbers": HEADER,
-    "one column": "thrust\n1.5\n2.5\n",
+    "no runs below": HEADER,
+    "needs an input": "thrust\n1.5\n2.5\n",
     "at least two runs": HEADER + "1,2,3,4\n",
-    "no inputs beside 'thrust' (run: run number)": "run,thrust\n1,5\n2,3\n",
+    "beside the output. Left out: run (run number)": "run,thrust\n1,5\n2,3\n",
     "is empty": " \n\n",
-    "CSV UTF-8": CLEAN.replace("angle", "angle °").encode("cp1252"),
-    "not UTF-8": CLEAN.encode("utf-16-le"),
+    "encoding='utf-16-le'": CLEAN.encode("utf-16-le"),
     "1,000 columns": "thrust" + ",a" * 1000 + "\n" + "1," * 1000 + "1\n",
-    "100,000 rows": HEADER + RUNS * 25_000,
+    "200,000 rows": HEADER + RUNS * 50_000,
 }
 
 
@@ -128,20 +142,53 @@ def test_a_refusal_names_the_cause(read, cause):
         read(REFUSED[cause])
 
 
-def test_bad_cells_are_listed_one_a_line(read):
-    with pytest.raises(InputError) as refusal:
-        read(CLEAN + "5,1,1,?\n" * 12)
-    listed = [f"  row {row}, column thrust: '?'" for row in range(6, 16)]
-    assert str(refusal.value).splitlines()[1:-1] == [*listed, "  and 2 more"]
+@pytest.mark.parametrize(
+    ("name", "saved_as", "stated"),
+    [
+        ("Höhe (µm) €", "utf-8", None),
+        ("Höhe (µm) €", "cp1252", None),
+        ("Высота", "utf-16", None),
+        ("Высота", "cp1251", "cp1251"),
+        ("Высота", "utf-16-le", "utf-16-le"),
+    ],
+)
+def test_names_survive_their_encoding(read, name, saved_as, stated):
+    dataset = read(CLEAN.replace("angle", name).encode(saved_as), encoding=stated)
+    assert dataset.input_names == ("speed", name)
+    assert ("windows-1252" in dataset.notes[0]) == (saved_as == "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "no such"])
+def test_a_stated_encoding_is_never_replaced_by_another(read, encoding):
+    with pytest.raises(InputError, match=encoding):
+        read(CLEAN.replace("angle", "Höhe"), encoding=encoding)
+
+
+def test_a_workbook_is_read_from_its_only_sheet_or_the_one_named(read, tmp_path):
+    path, frame = tmp_path / "runs.xlsx", pd.read_csv(io.StringIO(CLEAN))
+    frame.to_excel(path, startrow=2, startcol=1)
+    dataset = Dataset.from_file(path, "thrust")
+    assert (dataset, dataset.rows) == (read(CLEAN), [4, 5, 6, 7])
+    with pd.ExcelWriter(path) as book:
+        (2 * frame).to_excel(book, sheet_name="old")
+        frame.to_excel(book, sheet_name="new")
+    with pytest.raises(InputError, match="sheet='old' or sheet='new'"):
+        Dataset.from_file(path, "thrust")
+    assert Dataset.from_file(path, "thrust", sheet="new", decimal=",") == dataset
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(InputError, match="cannot be read"):
+        Dataset.from_file(path, "thrust")
 
 
 def test_a_name_may_start_with_a_percent_sign(read):
     assert read("% yield,a\n1,5\n7,3\n", "% yield").y.tolist() == [1, 7]
 
 
-def test_a_huge_or_missing_file_is_refused(read, tmp_path):
-    with pytest.raises(InputError, match="20,000,000 bytes"):
-        read(b"1" * (MOST_BYTES + 1))
+def test_a_huge_or_missing_file_is_refused(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(MOST_BYTES + 1)
+    with pytest.raises(InputError, match="100,000,000 bytes"):
+        Dataset.from_file(tmp_path / "huge.csv", "thrust")
     with pytest.raises(InputError, match="cannot be read"):
         Dataset.from_csv(tmp_path / "absent.csv", "thrust")
 
@@ -166,9 +213,12 @@ def test_numbers_follow_the_decimal_mark(read, cells, decimal, values):
     [
         (("gravity", 9.81, 9.81, "9.810", 9.81), "constant"),
         (("Case No.", 107, 103, 110, 104), "run number"),
-        (("order", 0, 1, 2, 3), "run number"),
+        (("ID", 0, 1, 2, 3), "run number"),
+        (("fillet", 0.6, "0.60000000000000009", 0.6, "0.6000000000000001"), "constant"),
+        (("Time (s)", 0, 1, 2, 3), None),
+        (("ID [mm]", 10, 12, 16, 20), None),
         (("file", "a.dat", "b.dat", "c.dat", "d.dat"), "text"),
-        (("day", "1.3.2024", "2.3.2024", "3.3.2024", "4.3.2024"), "text"),
+        (("day", "1.3.2024", "2.3.2024", "3.3.2024", "4.3.2024"), "date"),
         (("Date", 45352, 45352, 45353, 45360), "date"),
         (("spare", "", "", "", ""), "empty"),
         (("blades", 3, 1, 4, 2), None),
@@ -178,7 +228,7 @@ def test_numbers_follow_the_decimal_mark(read, cells, decimal, values):
 def test_columns_that_are_not_inputs_are_named_and_left_out(read, column, reason):
     dataset = read(with_column(*column))
     assert dataset.left_out == {"run": "run number"} | ({column[0]: reason} if reason else {})
-    assert dataset.inputs == [column[0]] * (not reason) + ["speed", "angle"]
+    assert dataset.inputs == ([] if reason else [column[0]]) + ["speed", "angle"]
 
 
 def test_the_only_input_may_count_up(read):
@@ -205,24 +255,12 @@ def test_columns_without_names_go_by_number(read, content, output):
     assert (dataset.x.tolist(), dataset.y.tolist()) == (X, Y)
 
 
-def test_other_outputs_do_not_pass_for_inputs_unremarked():
-    a, b, other = np.random.default_rng(0).random((3, 20))
-    frame = pd.DataFrame({"a": a, "b": b, "lift": a + b, "drag": other})
-    assert "after the output: drag" in Dataset.from_frame(frame, "lift").notes[0]
-    frame["drag"] = -np.log(frame["lift"]).round(1)
-    with pytest.raises(InputError, match="same order by lift as by drag"):
-        Dataset.from_frame(frame, "lift")
-    assert Dataset.from_frame(frame, "lift", ignore="drag").notes == []
-    # An input that alone drives the output is still an input.
-    assert Dataset.from_frame(frame[["a", "b"]].assign(y=a**2), "y").inputs == ["a", "b"]
-
-
 def test_a_frame_is_read_like_a_file(read):
     frame = pd.DataFrame(X, columns=["speed", "angle"], index=list("abcd")).assign(thrust=Y)
     assert Dataset.from_frame(frame, "Thrust", name="runs.thrust") == read(CLEAN)
     assert Dataset.from_frame(frame, "thrust", decimal=",").x.tolist() == X
     frame.loc["c", "angle"] = np.nan
-    with pytest.raises(InputError, match="row c, column angle: empty"):
+    with pytest.raises(InputError, match="row c: angle is empty"):
         Dataset.from_frame(frame, "thrust")
 
 

@@ -24,16 +24,16 @@ def read(tmp_path):
 @pytest.mark.parametrize("kind", ["mean", "sum", "median", "count", *KINDS])
 def test_an_unlabelled_summary_is_refused(read, kind, digits):
     text = pd.concat([RUNS, RUNS.agg([kind])]).to_csv(index=False, float_format=digits)
-    with pytest.raises(InputError, match=f"row 32 is the {KINDS.get(kind, kind)} of"):
+    with pytest.raises(InputError, match=f"row 32: .* the {KINDS.get(kind, kind)} of"):
         read(text)
 
 
 def test_each_summary_is_of_the_runs_and_may_be_rounded_further(read):
     below = RUNS.agg(["mean", "std"]).to_csv(index=False, header=False, float_format="%.0f")
     text = (RUNS.to_csv(index=False) + ",,\n" + below).replace(",", ";").replace(".", ",")
-    with pytest.raises(InputError, match="row 33 is the mean and row 34 is the sd of"):
+    with pytest.raises(InputError, match=r"rows 33, 34: .* the mean of"):
         read(text)
-    with pytest.raises(InputError, match="row mean is the mean and row std is the sd"):
+    with pytest.raises(InputError, match="rows count, mean, std, min, 25%, 50%, 75%, max: "):
         Dataset.from_frame(pd.concat([RUNS, RUNS.describe()]), "y")
 
 

@@ -1,0 +1,145 @@
+"""Finding the header and the runs among a file's rows."""
+
+import re
+from pathlib import Path
+from statistics import median_high
+
+import pandas as pd
+
+from pytest_vlse.errors import InputError, counted, first_few
+from pytest_vlse.tables.cells import Row, check_size, read_rows
+from pytest_vlse.tables.numbers import is_number, written
+from pytest_vlse.tables.reading import Reading
+from pytest_vlse.tables.sheet import Sheet, matches
+
+_COMMENT = re.compile(r"[#%](\s|$)")
+_UNIT = r"[(\[](?:[^][()]|[(\[][^])]*[])])*[])]\S*"
+# Between blanks, a name is words with single blanks between them, or a word and its unit.
+_NAMES = [re.compile(r"\S+(?: \S+)*"), re.compile(rf"\S+(?: {_UNIT})?(?: @ (?:\S+, )*\S+)?")]
+_INVALIDATED = "invalidated design point results"  # Ansys Workbench's log keeps such runs.
+
+
+def read_sheet(path: Path, key: str, reading: Reading) -> Sheet:
+    """Read a table. `key`, a column's name, tells the header from a title or a row of units."""
+    rows, separator, notes = read_rows(path, key, reading)
+    if not rows:
+        raise InputError(f"{path} is empty. Expected a row of column names, then a row a run.")
+    header = _header(path, rows, key, separator)
+    if header.number > rows[0].number:
+        notes.append(f"The table starts in row {header.number}.")
+    runs = _runs(rows, header, notes)
+    names = _row_label(runs, header, separator) + [" ".join(name.split()) for name in header.cells]
+    names, width = _unique(names), len(names)
+    padded = (row.cells + [""] * (width - len(row.cells)) for row in runs)
+    columns = list(zip(*padded, strict=False))[:width]
+    # A row may stop short of the notes at its end, but short of a number its cells may have moved.
+    numeric = (place for place, cells in enumerate(columns, 1) if any(map(is_number, cells)))
+    least = width if separator == " " else max(numeric, default=0)
+    ragged = {
+        index: f"has {counted(len(row.cells), 'cell')} under {counted(width, 'name')}"
+        for index, row in enumerate(runs)
+        if len(row.cells) < least or any(row.cells[width:])
+    }
+    if not runs:
+        raise InputError(" ".join([f"{path} has no runs below its column names.", *notes]))
+    if 2 * len(ragged) > len(runs):
+        raise InputError(
+            f"In {path}, row {runs[min(ragged)].number} {ragged[min(ragged)]}, and most rows are "
+            "like it. Give every column a name. Between blanks, names with a blank need quotes; "
+            "numbers with decimal commas need semicolons between them."
+        )
+    return Sheet(str(path), names, columns, [row.number for row in runs], separator, notes, ragged)
+
+
+def frame_sheet(frame: pd.DataFrame, reading: Reading) -> Sheet:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The table must be a pandas DataFrame; got {type(frame).__name__}.")
+    check_size(*frame.shape)
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().T
+    columns = [[written(cell, reading) for cell in column] for column in cells]
+    return Sheet(
+        "the DataFrame", _unique(list(map(str, frame.columns))), columns, list(frame.index)
+    )
+
+
+def _unique(names: list[str]) -> list[str]:
+    return [
+        name if name and names.count(name) == 1 else f"{name} (column {place})".lstrip()
+        for place, name in enumerate(names, 1)
+    ]
+
+
+def _header(path: Path, rows: list[Row], key: str, separator: str) -> Row:
+    """The row above the runs that names `key` and is nearest to them in width."""
+    sample = [row for row in rows[-200:] if row.numbers] or rows
+    width = median_high(row.filled for row in sample)
+    numbers = max(median_high(row.numbers for row in sample), 1)
+    above = []
+    for row in rows[:1000]:
+        names = _as_names(row, key, width, separator)
+        filled = list(filter(None, row.cells))
+        is_numbered = len(filled) > 1 and filled == [str(i) for i in range(len(filled))]  # pandas
+        if is_numbered or (matches(key, names.cells) and not is_number(key)):
+            above.append(names)
+        elif row.numbers >= numbers and 2 * row.filled > width and not _COMMENT.match(row.cells[0]):
+            break
+        elif 2 * row.numbers < row.filled and (row.filled == width or not key.isdecimal()):
+            above.append(names)
+    wide = [names for names in above if 2 * names.filled > width]
+    naming = [names for names in wide if matches(key, names.cells)]
+    if len({tuple(matches(key, n.cells)) for n in naming if n.filled == width}) > 1:
+        raise InputError(f"{path} has rows of names with {key!r} in different columns. Keep one.")
+    if wide:
+        return min(naming[::-1] or wide, key=lambda names: abs(names.filled - width))
+    if not key.isdecimal():
+        raise InputError(
+            f"{path} has no row of column names above its numbers, which start in row "
+            f"{row.number}. Add one, or give columns by their numbers, from 1."
+        )
+    first = next(row for row in rows if 2 * row.filled > width and not _COMMENT.match(row.line))
+    return Row(first.number - 1, [str(place + 1) for place in range(len(row.cells))])
+
+
+def _as_names(row: Row, key: str, width: int, separator: str) -> Row:
+    """The row as a header: without NumPy's # or COMSOL's %, and with blanks within its names."""
+    first, *rest = cells = row.cells
+    if first in ("#", "%") and row.filled > width:
+        cells = rest
+    elif not (_COMMENT.match(key) and matches(key, [first])):  # as in "% yield"
+        cells = [re.sub(r"^[#%] +", "", first), *rest]
+    if separator == " " and len(cells) > width and '"' not in row.line:
+        line = re.sub(r"^\s*[#%]\s", "", row.line)
+        cells = next((n for form in _NAMES if len(n := form.findall(line)) == width), cells)
+    return row._replace(cells=cells)
+
+
+def _runs(rows: list[Row], header: Row, notes: list[str]) -> list[Row]:
+    """The rows below the header, less comments, and words above, below or repeated among them."""
+    below = [row for row in rows if row.number > header.number]
+    body = [row for row in below if not _COMMENT.match(row.cells[0])]
+    numbered = [row for row in body[:100] + body[-100:] if row.numbers] or body
+    seen = {cell for row in numbered for cell in row.cells if cell}  # with the categories
+    data = [row.number for row in body[:100] + body[-100:] if seen.intersection(row.cells)]
+    first, last = min(data, default=0), max(data, default=0)
+    headings = [row.cells for row in rows if row.number < first][-10:]
+    runs = [row for row in body if first <= row.number <= last and row.cells not in headings]
+    if skipped := sorted({row.number for row in below} - {row.number for row in runs}):
+        notes.append(f"Rows skipped as comments, units or names: {first_few(map(str, skipped))}.")
+    if void := max((row.number for row in below if _INVALIDATED in row.cells[0]), default=0):
+        count = counted(sum(row.number < void for row in runs), "run")
+        notes.append(f"Left out: {count} that the comment in row {void} declares invalid.")
+    return [row for row in runs if row.number > void]
+
+
+def _row_label(runs: list[Row], header: Row, separator: str) -> list[str]:
+    """A name for the first column, if the rows start with labels that have none, as in R."""
+    if not all(len(row.cells) == len(header.cells) + 1 for row in runs):
+        return []
+    labels, ends = {row.cells[0] for row in runs}, {row.cells[-1] for row in runs}
+    if len(labels) < len(runs) or ends == {""}:
+        return []
+    if all(row.line.startswith('"') for row in runs):
+        return ["(row names)"]
+    may_be_decimals = separator == "," and all(map(str.isdigit, ends))
+    are_labels = all(label.isdigit() or not is_number(label) for label in labels)
+    return [""] if are_labels and not may_be_decimals else []

@@ -1,0 +1,83 @@
+"""Cells as numbers, with a decimal point or a decimal comma."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice, product
+
+import numpy as np
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError
+from pytest_vlse.tables.reading import Reading
+from pytest_vlse.tables.sheet import Sheet, shown
+
+_SIGN, _EXPONENT = "[-+\N{MINUS SIGN}]?", r"(?:[eEdD][-+]?\d+)?"  # Fortran writes 1.5D+03
+_PLAIN = {m: re.compile(rf"{_SIGN}(?:\d+(?:[{m}]\d*)?|[{m}]\d+){_EXPONENT}") for m in ".,"}
+_GROUPED = {
+    mark: re.compile(rf"{_SIGN}[1-9]\d{{0,2}}(?:[{between}'\s]\d{{3}})+(?:[{mark}]\d*)?")
+    for mark, between in (".,", ",.")
+}
+_NUMBER = re.compile("|".join(form.pattern for form in (*_PLAIN.values(), *_GROUPED.values())))
+_TO_PYTHON = str.maketrans("dD,\N{MINUS SIGN}", "ee.-")
+_FLAGS = {"false": 0.0, "true": 1.0}
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number in some convention."""
+    return bool(_NUMBER.fullmatch(cell)) or cell.lower() in _FLAGS
+
+
+def written(value: object, reading: Reading) -> str:
+    """A value of a workbook or a DataFrame as a cell that reads back exactly."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0").replace(".", reading.decimal or ".")
+    return str(value).strip()
+
+
+def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> dict[int, Array]:
+    """Each column's values, with NaN for a cell that is not a number.
+
+    Thousands separators need a stated decimal mark, or a stray 1,234 could be 1,000 times too big.
+    """
+    if reading.decimal not in (None, *_PLAIN):
+        raise InputError(f"The decimal mark must be '.' or ','; got {reading.decimal!r}.")
+    mark = reading.decimal or _decimal_mark(sheet, columns, reading)
+
+    def value(cell: str) -> float:
+        if _PLAIN[mark].fullmatch(cell):
+            return float(cell.translate(_TO_PYTHON))
+        if reading.decimal and _GROUPED[mark].fullmatch(cell):
+            return float(re.sub(rf"(?<=\d)[^\d{mark}]", "", cell).translate(_TO_PYTHON))
+        return _FLAGS.get(cell.lower(), math.nan)
+
+    def values(cells: Sequence[str]) -> Array:
+        text = "\t".join(cells)
+        if not re.search(rf"[^-+0-9eE\t{mark}]", text):  # Most columns can be read in one step.
+            with suppress(ValueError):
+                return np.array(text.replace(",", ".").split("\t"), float).reshape(len(cells))
+        return np.array(list(map(value, cells)))
+
+    return {column: values(sheet.columns[column]) for column in columns}
+
+
+def _decimal_mark(sheet: Sheet, columns: Sequence[int], reading: Reading) -> str:
+    """The mark of most of the cells that can be read only one way."""
+    votes, doubt = {".": 0, ",": 0}, ""
+    for column, (mark, other) in product(columns, (".,", ",.")):
+        for cell in islice((cell for cell in sheet.columns[column] if mark in cell), 1000):
+            if not _GROUPED[other].fullmatch(cell):
+                votes[mark] += bool(_PLAIN[mark].fullmatch(cell))
+            elif (
+                not doubt
+                and _PLAIN[mark].fullmatch(cell)
+                and (mark == "," or sheet.separator == ";")
+            ):
+                doubt = (
+                    f"In {sheet.origin}, column {shown(sheet.names[column])}, {cell!r} could be "
+                    f"{cell.replace(',', '.')} or {cell.replace(mark, '')}."
+                )
+    if doubt and not any(votes.values()):
+        raise InputError(f"{doubt} State the decimal mark: {reading.marks()}")
+    return "," if votes[","] > votes["."] else "."

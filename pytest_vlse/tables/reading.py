@@ -1,0 +1,38 @@
+"""What a user may say about a table, and how a message spells it."""
+
+import shlex
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Names = str | Iterable[str]
+
+
+class Reading(NamedTuple):
+    """The options of `Dataset.from_file`. With `as_flags`, messages spell them as flags."""
+
+    inputs: Names | None = None
+    ignore: Names = ()
+    skip_rows: Iterable[object] = ()
+    skip_failed: bool = False
+    keep_suspects: bool = False
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    as_flags: bool = False
+
+    def spell(self, **options: object) -> str:
+        """These options, ready to paste into the command or the call."""
+        if not self.as_flags:
+            return ", ".join(f"{option}={value!r}" for option, value in options.items())
+        words = []
+        for option, value in options.items():
+            words += [f"--{option.replace('_', '-')}", *([] if value is True else listed(value))]
+        return shlex.join(words)
+
+    def marks(self) -> str:
+        return f"{self.spell(decimal='.')} or {self.spell(decimal=',')}"
+
+
+def listed(given: object) -> list[str]:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return [str(given)] if is_one else list(map(str, given))  # type: ignore[call-overload]

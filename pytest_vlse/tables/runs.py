@@ -1,0 +1,140 @@
+"""A sheet's runs as numbers: those to learn from, or new ones to predict."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError, counted, first_few
+from pytest_vlse.tables.columns import COUNTS, Verdict, are_words, judge_alone, other_outputs
+from pytest_vlse.tables.numbers import read_numbers
+from pytest_vlse.tables.reading import Reading
+from pytest_vlse.tables.rows import Doubt, bad_cells, by_reason, doubtful_rows, summaries
+from pytest_vlse.tables.sheet import Sheet, shown
+
+
+class Runs:
+    """The usable rows and the inputs among a sheet's columns, by position, with their `values`."""
+
+    def __init__(self, sheet: Sheet, outputs: Sequence[str], reading: Reading) -> None:
+        self.sheet, self.reading = sheet, reading
+        self.outputs, self.ignored = sheet.find_all(outputs), sheet.find_all(reading.ignore)
+        named = [] if reading.inputs is None else sheet.find_all(reading.inputs)
+        if twice := set(self.outputs) & {*self.ignored, *named}:
+            raise InputError(f"{sheet.names[min(twice)]!r} is the output: do not list it again.")
+        others = [c for c in range(len(sheet.names)) if c not in (*self.outputs, *named)]
+        given = others if reading.inputs is None else named
+        self.verdicts = {column: Verdict() for column in given if column not in self.ignored}
+        self.values = read_numbers(sheet, [*self.verdicts, *self.outputs], reading)
+        self.categories: dict[str, tuple[str, ...]] = {}
+        self.doubts, self.skipped = doubtful_rows(sheet, self.values, self.outputs, others, reading)
+        if len(self.rows) > 1:
+            self._judge(choose_inputs=not named)
+        if lines := list(self._refusal()):
+            raise InputError("\n".join([f"{sheet.origin} cannot be used as it stands:", *lines]))
+        if len(self.rows) < 2 or not self.inputs:
+            lack = "at least two runs" if len(self.rows) < 2 else "an input beside the output"
+            raise InputError(" ".join([f"{sheet.origin} needs {lack}.", *self.notes()]))
+
+    @property
+    def rows(self) -> list[int]:
+        return np.setdiff1d(range(len(self.sheet.rows)), [*self.doubts, *self.skipped]).tolist()
+
+    @property
+    def inputs(self) -> list[int]:
+        return [column for column, verdict in self.verdicts.items() if not verdict.reason]
+
+    def left_out(self) -> dict[str, str]:
+        reasons = ((self.sheet.names[c], verdict.reason) for c, verdict in self.verdicts.items())
+        return {n: why for n, why in reasons if why and (why, n[:8]) != ("empty", "(column ")}
+
+    def notes(self) -> Iterator[str]:
+        yield from self.sheet.notes
+        if unused := self.left_out() | {self.sheet.names[c]: "ignored" for c in self.ignored}:
+            reasons = [f"{shown(name)} ({why})" for name, why in unused.items()]
+            yield f"Left out: {first_few(reasons, 30)}."
+        if self.skipped:
+            which = "; ".join(by_reason(self.sheet, self.skipped))
+            yield f"Skipped {counted(len(self.skipped), 'run')}: {which}."
+        for name, words in self.categories.items():
+            codes = (f"{shown(word)} = {code}" for code, word in enumerate(words))
+            yield f"Categories of {shown(name)}: {first_few(codes, 30)}."
+
+    def _judge(self, *, choose_inputs: bool) -> None:
+        sheet, values, verdicts, rows = self.sheet, self.values, self.verdicts, self.rows
+        if all(np.ptp(values[output][rows] / 2) == 0 for output in self.outputs):
+            raise InputError(f"In {sheet.origin}, every run has the same output. Choose another.")
+        for column in verdicts:
+            name, cells = sheet.names[column], [sheet.columns[column][row] for row in rows]
+            if choose_inputs:
+                verdicts[column] = judge_alone(name, cells, values[column][rows])
+            if not verdicts[column].reason and are_words(cells):
+                self.categories[name] = tuple(sorted(set(cells) - {""}))
+                values[column] = _coded(sheet.columns[column], self.categories[name])
+        if not self.inputs:  # Where nothing else varies, 1, 2, 3 are the steps of a sweep.
+            verdicts |= {c: Verdict() for c in verdicts if verdicts[c] == COUNTS}
+        self.doubts |= bad_cells(sheet, {c: values[c] for c in self.inputs}, rows)
+        if not self.reading.keep_suspects:
+            used = {column: values[column] for column in (*self.inputs, *self.outputs)}
+            self.doubts |= summaries(sheet, used, self.rows)
+        if choose_inputs and (rows := self.rows):
+            sample = {
+                c: values[c][rows[:: 1 + len(rows) // 500]] for c in (*self.inputs, *self.outputs)
+            }
+            verdicts |= other_outputs(sheet.names, sample, self.outputs)
+
+    def _refusal(self) -> Iterator[str]:
+        """Every doubt, then the options that settle them either way."""
+        names, spell = self.sheet.names, self.reading.spell
+        columns = [column for column, verdict in self.verdicts.items() if verdict.is_doubt]
+        yield from (f"  column {shown(names[c])}: {self.verdicts[c].reason}" for c in columns)
+        yield from (f"  {line}" for line in by_reason(self.sheet, self.doubts))
+        leave: dict[str, object] = {}
+        use: dict[str, object] = {}
+        if columns:
+            leave["ignore"] = [names[column] for column in (*self.ignored, *columns)]
+            use["inputs"] = [names[column] for column in sorted([*self.inputs, *columns])]
+        if any(doubt.has_failed for doubt in self.doubts.values()):
+            leave["skip_failed"] = True
+        if any(doubt.is_usable for doubt in self.doubts.values()):
+            use["keep_suspects"] = True
+        rows = [self.sheet.rows[i] for i in sorted(self.doubts) if not self.doubts[i].has_failed]
+        if len(rows) > min(100, len(self.sheet.rows) / 2):
+            yield "Correct these rows, or ignore their columns."
+        elif rows:
+            leave["skip_rows"] = [
+                *(self.sheet.rows[i] for i in self.sheet.locate(self.reading.skip_rows)),
+                *rows,
+            ]
+        if leave:
+            yield f"To leave them out: {spell(**leave)}"
+        if use:
+            yield f"To use them: {spell(**use)}"
+        if any(
+            re.search(r"'[-+]?\d+[.,]\d[\d.,]*'$|\d(\s|\\xa0)\d{3}", d.reason)
+            for d in self.doubts.values()
+            if not d.is_usable
+        ):
+            yield f"Use one decimal mark. Thousands separators need {self.reading.marks()}"
+
+
+def new_inputs(
+    sheet: Sheet, names: Sequence[str], categories: Mapping[str, Sequence[str]], reading: Reading
+) -> Array:
+    """The named columns of every row, with words coded as in `categories`."""
+    columns = {name: sheet.find(name) for name in names}
+    values = read_numbers(sheet, list(columns.values()), reading)
+    for name, words in categories.items():
+        values[columns[name]] = _coded(sheet.columns[columns[name]], words)
+    faults = bad_cells(sheet, values, range(len(sheet.rows)))
+    if faults := faults | {row: Doubt(why) for row, why in sheet.ragged.items()}:
+        known = (f"The categories of {n} are {first_few(w, 30)}." for n, w in categories.items())
+        lines = [f"Correct these rows of {sheet.origin}:", *by_reason(sheet, faults), *known]
+        raise InputError("\n  ".join(lines))
+    return np.column_stack([values[column] for column in columns.values()])
+
+
+def _coded(cells: Sequence[str], words: Sequence[str]) -> Array:
+    codes = {word: float(code) for code, word in enumerate(words)}
+    return np.array([codes.get(cell, np.nan) for cell in cells])

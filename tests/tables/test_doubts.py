@@ -1,0 +1,158 @@
+"""No column or row is used or dropped on a doubtful guess, and a refusal says what settles it."""
+
+import re
+import shlex
+from argparse import ArgumentParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import qmc
+
+from pytest_vlse import Dataset, InputError
+from pytest_vlse.commands import table_flags
+from pytest_vlse.tables.reading import Reading
+
+A, B, NOISE = np.random.default_rng(0).random((3, 30))
+Y = 2 + np.sin(3 * A) * B
+RUNS = pd.DataFrame({"a": A, "b": B, "y": Y})
+
+
+def before_output(name, values):
+    return RUNS[["a", "b"]].assign(**{name: values}, y=Y)
+
+
+def remedies(frame):
+    """The refusal's arguments, by what they do."""
+    with pytest.raises(InputError) as refusal:
+        Dataset.from_frame(frame, "y")
+    found = re.findall(r"^To (leave|use) them.*?: (.*)", str(refusal.value), re.MULTILINE)
+    return {purpose: eval(f"dict({arguments})") for purpose, arguments in found}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        before_output("odd", np.exp(4 * A) / (1 + B)),
+        before_output("odd", np.arange(30)),
+        before_output("odd", np.argsort(NOISE) + 1),
+        before_output("odd", [f"alloy {i % 20}" for i in range(30)]),
+        before_output("odd", ["Steel", "steel", "brass"] * 10),
+        before_output("ID", 10 + np.round(90 * NOISE)),
+        before_output("case", np.arange(30) % 3),
+        before_output("Feasible", NOISE > 0.5),
+        before_output("y2", NOISE),
+        RUNS.assign(odd=NOISE),
+        RUNS.assign(odd=A * B)[["y", "odd", "a", "b"]],
+        before_output("odd", -np.log(NOISE)).assign(y=NOISE),
+    ],
+    ids=[
+        "earlier output", "counter", "shuffled counter", "labels or categories", "two spellings",
+        "inner diameter", "repeated label", "status", "named alike", "later output",
+        "outputs first", "transformed output",
+    ],
+)  # fmt: skip
+def test_a_doubtful_column_is_settled_either_way(frame):
+    settle, others = remedies(frame), [name for name in frame if name != "y"]
+    assert Dataset.from_frame(frame, "y", **settle["leave"]).inputs == ["a", "b"]
+    assert Dataset.from_frame(frame, "y", **settle["use"]).inputs == others
+
+
+def test_two_signs_leave_another_output_out():
+    dataset = Dataset.from_frame(RUNS.assign(y_1=A + B, y_2=Y).drop(columns="y"), "y_2")
+    assert dataset.notes == ("Left out: y_1 (another output).",)
+
+
+def test_inputs_raise_no_doubt():
+    rng = np.random.default_rng(0)
+    for n, d in [(8, 2), (12, 5), (20, 8), (32, 10), (64, 20), (1024, 4)] * 5:
+        for x in (qmc.LatinHypercube(d, seed=rng).random(n), rng.lognormal(size=(n, d))):
+            names = [f"P{i + 1}" for i in range(d + 1)]
+            frame = pd.DataFrame(np.column_stack([x, x[:, 0] ** 2]), columns=names)
+            assert Dataset.from_frame(frame, names[-1]).inputs == names[:-1]
+
+
+@pytest.mark.parametrize("code", [-1, 0, -999, 1e30, 7.25])
+def test_a_failure_code_is_noticed_in_a_third_of_the_runs(code):
+    frame = RUNS.assign(y=np.where(np.arange(30) % 3, Y, code))
+    settle = remedies(frame)
+    assert Dataset.from_frame(frame, "y", **settle["leave"]).rows == [i for i in range(30) if i % 3]
+    assert Dataset.from_frame(frame, "y", **settle["use"]).y.tolist() == frame["y"].tolist()
+
+
+@pytest.mark.parametrize("y", [np.maximum(A - 0.4, 0), np.round(4 * A), np.exp(12 * A * B)])
+def test_a_floor_a_count_or_a_long_tail_is_no_failure(y):
+    assert len(Dataset.from_frame(RUNS.assign(y=y), "y").y) == 30
+
+
+def test_skipping_failed_runs_never_skips_a_mistyped_result():
+    frame = RUNS.astype(object)
+    frame.loc[[3, 4, 5], "y"] = ["", "#DIV/0!", "2.5 kN"]
+    assert remedies(frame) == {"leave": {"skip_failed": True, "skip_rows": [5]}}
+    with pytest.raises(InputError, match=r"row 5: y is '2\.5 kN'"):
+        Dataset.from_frame(frame, "y", skip_failed=True)
+    with pytest.raises(InputError, match="no run in row 30"):
+        Dataset.from_frame(frame, "y", skip_rows=[30])
+
+
+def test_one_refusal_lists_everything_and_its_flags_settle_it(tmp_path):
+    frame = before_output("mass [kg]", A * B).assign(Status="Succeeded").astype(object)
+    frame.insert(0, "step", range(30))
+    frame.loc[2, "y"], frame.loc[4, "Status"], frame.loc[6, "a"] = "", "Failed", "?"
+    frame.to_csv(tmp_path / "runs.csv", index=False)
+    parser = ArgumentParser()
+    table_flags.declare(parser)
+
+    def read(flags):
+        reading = table_flags.reading(parser.parse_args(shlex.split(flags)))
+        return Dataset.each_from_file(tmp_path / "runs.csv", ["y"], reading)[0]
+
+    flags = "--ignore step 'mass [kg]' --skip-failed --skip-rows 8"
+    with pytest.raises(InputError, match=re.escape(f"To leave them out: {flags}\n")):
+        read("")
+    assert read(flags).x.tolist() == np.delete(np.column_stack([A, B]), [2, 4, 6], axis=0).tolist()
+    assert read(flags).notes == (
+        "Left out: Status (constant), step (ignored), mass [kg] (ignored).",
+        "Skipped 3 runs: row 4: y is empty; row 6: Status is 'Failed'; row 8: on request.",
+    )
+
+
+@pytest.fixture
+def beams(tmp_path):
+    frame = pd.DataFrame({"metal": ["steel", "brass", "zinc"] * 10, "a": A, "y": Y, "z": B})
+    frame.loc[29, "z"] = np.nan
+    frame.to_csv(tmp_path / "runs.csv", index=False)
+    return Dataset.each_from_file(tmp_path / "runs.csv", ["z", "Y"], Reading(skip_failed=True))
+
+
+def test_several_outputs_share_their_runs_and_coded_inputs(beams):
+    assert [dataset.name for dataset in beams] == ["runs.z", "runs.y"]
+    for dataset, y in zip(beams, (B, Y), strict=True):
+        assert (dataset.input_names, dataset.levels) == (("metal", "a"), (3, None))
+        assert dataset.categories == {"metal": ("brass", "steel", "zinc")}
+        assert dataset.x[:4, 0].tolist() == [1, 0, 2, 1]
+        assert dataset.y.tolist() == y[:29].tolist()
+        assert "Categories of metal: brass = 0, steel = 1, zinc = 2." in dataset.notes
+
+
+def test_new_rows_are_matched_by_name_and_keep_their_text(beams, tmp_path):
+    (tmp_path / "new.csv").write_text("id;A;y;metal\n007;0,50;;zinc\n008;2;;steel\n")
+    x, sheet = beams[0].read_new(tmp_path / "new.csv")
+    assert x.tolist() == [[2, 0.5], [1, 2]]
+    assert (sheet.names, sheet.separator) == (["id", "A", "y", "metal"], ";")
+    assert [column[0] for column in sheet.columns] == ["007", "0,50", "", "zinc"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,metal\n1,tin\n", r"row 2: metal is 'tin'\s+The categories of metal are brass, steel"),
+        ("a,metal\n1,zinc\n,zinc\n", "row 3: a is empty"),
+        ("a,metal\n,zinc\n1,zinc\n", "row 2: a is empty"),
+        ("b,metal\n1,zinc\n", "no column 'a'"),
+    ],
+)
+def test_a_new_row_that_cannot_be_predicted_is_refused(beams, tmp_path, text, message):
+    (tmp_path / "new.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        beams[0].read_new(tmp_path / "new.csv")
