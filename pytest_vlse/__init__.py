@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_vlse import designs, emulators, functions
-    from pytest_vlse.errors import InputError
+    from pytest_vlse.errors import InputError, LimitError
     from pytest_vlse.functions import Dataset, Function
     from pytest_vlse.plugin.marker import benchmark
     from pytest_vlse.report.frame import load, rank
+    from pytest_vlse.running import run
     from pytest_vlse.scores import Scores
     from pytest_vlse.study.case import Case
 
@@ -18,6 +19,7 @@ __all__ = [
     "Dataset",
     "Function",
     "InputError",
+    "LimitError",
     "Scores",
     "benchmark",
     "designs",
@@ -25,6 +27,7 @@ __all__ = [
     "functions",
     "load",
     "rank",
+    "run",
 ]
 
 # Every pytest run in the environment imports this file, so the names load on first use.
@@ -34,10 +37,12 @@ _HOMES = {
     "Dataset": "functions",
     "Function": "functions",
     "InputError": "errors",
+    "LimitError": "errors",
     "Scores": "scores",
     "benchmark": "plugin.marker",
     "load": "report.frame",
     "rank": "report.frame",
+    "run": "running",
 }
 
 if not TYPE_CHECKING:

@@ -12,6 +12,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.plugin import MARK, environment
 from pytest_vlse.plugin.items import JOB, RivalItem
 from pytest_vlse.results.run import Plan, Request, Task
+from pytest_vlse.results.versions import versions_of
 from pytest_vlse.study.grid import CaseSpec
 from pytest_vlse.study.plan import Benchmark, Planner
 
@@ -135,7 +136,9 @@ class Collection:
             Plan(
                 tasks=tuple(self._tasks),
                 functions=self._planner.functions,
-                versions=environment.versions(self._modules),
+                versions=versions_of(
+                    v for module in self._modules for v in [*vars(module).values()]
+                ),
                 study=identity,
                 files=tuple(sorted(self._files)),
                 by_file=any(path.endswith(".py") for path in session.config.args),

@@ -18,10 +18,10 @@ class RivalItem(pytest.Item):
 
     def runtest(self) -> None:
         twice = bool(self.config.getoption("--vlse-twice"))
-        try:
-            runner.run_method(self.stash[JOB], self.stash[TALLY], twice=twice)
-        except runner.NotApplicable as reason:
-            pytest.skip(str(reason))
+        tally = self.stash[TALLY]
+        runner.run_method(self.stash[JOB], tally, twice=twice)
+        if tally.status == "skipped":
+            pytest.skip(tally.error)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         rival = self.stash[JOB].task.method

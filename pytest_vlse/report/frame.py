@@ -1,7 +1,7 @@
 """A run's records and ranks as DataFrames."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from pytest_vlse.analysis.fields import rank_cells
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.report.rows import Row, result_rows, summary_rows
 from pytest_vlse.results import journal
+from pytest_vlse.results.record import Record
 
 
 def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -18,7 +19,11 @@ def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
     The journal is read, so an unfinished run loads too, and names are exactly as they were given.
     A score that does not apply is NaN; `status` tells a failed case from a successful one.
     """
-    return _frame(result_rows(journal.read(Path(folder)).records()))
+    return records_frame(journal.read(Path(folder)).records())
+
+
+def records_frame(records: Sequence[Record]) -> pd.DataFrame:
+    return _frame(result_rows(records))
 
 
 def rank(

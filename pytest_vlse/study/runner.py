@@ -12,10 +12,6 @@ from pytest_vlse.study.plan import Job
 from pytest_vlse.study.tally import Tally, describe
 
 
-class NotApplicable(Exception):
-    """A rival sits out a case that is past its stated limits."""
-
-
 @contextmanager
 def opened(job: Job, tally: Tally) -> Iterator[Case]:
     """The job's case, with one thread, seeded global generators and counted warnings."""
@@ -25,7 +21,7 @@ def opened(job: Job, tally: Tally) -> Iterator[Case]:
 
 
 def run_method(job: Job, tally: Tally, *, twice: bool) -> None:
-    """Record the method that the job brings with it."""
+    """Record the method that the job brings with it. A rival past its limits is skipped."""
     __tracebackhide__ = True
     kind = job.task.cell.settings.kind
     if job.task.rival and (label := label_of(job.method)) != job.task.method:
@@ -39,7 +35,7 @@ def run_method(job: Job, tally: Tally, *, twice: bool) -> None:
         if not (job.task.rival and tally.blames_method):
             raise
         tally.entries.clear()
-        raise NotApplicable(f"{NOT_APPLICABLE}: {error}") from None
+        tally.end_badly("skipped", f"{NOT_APPLICABLE}: {error}")
 
 
 def run_again(case: Case, tally: Tally, body: Callable[[], object]) -> None:
@@ -56,8 +52,6 @@ def perform(job: Job, *, twice: bool = False) -> Outcome:
     tally = Tally(job.task)
     try:
         run_method(job, tally, twice=twice)
-    except NotApplicable as reason:
-        tally.end_badly("skipped", str(reason))
     except (Exception, SystemExit) as error:
         tally.end_badly("failed", describe(error))
     return tally.outcome()
