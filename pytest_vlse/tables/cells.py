@@ -19,7 +19,7 @@ from pytest_vlse.tables.sheet import matches
 
 MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000_000, 200_000, 1_000, 5_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_WORD = re.compile(r'"[^"]*"(?!\S)|[^ \t]+')
+_WORD = re.compile(r'"[^"]*"(?!\S)|\S+')
 
 
 class Row(NamedTuple):
@@ -44,8 +44,8 @@ def read_rows(path: Path, key: str, reading: Reading) -> tuple[list[Row], str, l
         if path.suffix.lower() in WORKBOOKS:
             return _workbook_rows(path, key, reading), "", []
         text, notes = _text(path.read_bytes(), reading)
-        lines = re.sub(r"(?m)^```.*", "", io.StringIO(text, newline=None).read()).split("\n")
-        while lines and not lines[-1].strip(" \t;,"):  # Spreadsheets export thousands of these.
+        lines = ["" if line[:3] == "```" else line for line in io.StringIO(text, newline=None)]
+        while lines and not lines[-1].strip(" \t;,\n"):  # Spreadsheets export thousands of these.
             lines.pop()
         check_size(len(lines), 1)
         separator = max("\t;,| ", key=lambda candidate: _merit(lines[:200], candidate))
@@ -93,16 +93,9 @@ def _workbook_rows(path: Path, key: str, reading: Reading) -> list[Row]:
 
 
 def _split(lines: list[str], separator: str, *, strict: bool = True) -> list[Row]:
-    records: Iterable[list[str]] = (
-        csv.reader(
-            (f"{line}\n" for line in lines),
-            delimiter=separator,
-            skipinitialspace=True,
-            strict=strict,
-        )
-        if separator != " "
-        else ([word.strip('"') for word in _WORD.findall(line)] for line in lines)
-    )
+    records: Iterable[list[str]] = map(_words, lines)
+    if separator != " ":
+        records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     rows, number = [], 0
     try:
         for number, record in enumerate(records, 1):
@@ -113,6 +106,10 @@ def _split(lines: list[str], separator: str, *, strict: bool = True) -> list[Row
         if strict:
             raise InputError(f"row {number + 1} has a stray quote ({error}). Remove it.") from None
     return rows
+
+
+def _words(line: str) -> list[str]:
+    return [word.strip('"') for word in _WORD.findall(line)] if '"' in line else line.split()
 
 
 def _merit(lines: list[str], separator: str) -> tuple[bool, int, int]:

@@ -10,17 +10,15 @@ from scipy.special import fdtrc
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import first_few
-from pytest_vlse.tables.numbers import is_number
-from pytest_vlse.tables.sheet import loosely, shown, without_unit
+from pytest_vlse.tables.numbers import Values, is_number
+from pytest_vlse.tables.sheet import loosely, without_unit
 
-_NUMBERING = r"(id|no|nr|num|number|index|idx|order|name|label)s?"
-_RUN = r"run|case|sample|trial|row|file|job|sim|simulation|experiment|design|point|eval|member"
-_LABEL = re.compile(rf"({_RUN}|iter|iteration|reali[sz]ation|obs|dp)+({_NUMBERING})?")
-_MAYBE_LABEL = re.compile(r"id|no|nr|num|number|index|idx|name|label|.*id|(unnamed|column)?\d*")
-_DATE = re.compile(r"(run)?(date|datetime|timestamp)")
-_ABOUT_THE_RUN = re.compile(
-    r"status|feasib|converged|succe|valid$|failed|exitcode|elapsed|(cpu|wall|run)time"
-)
+_RUN = "run|case|sample|trial|row|file|job|sim|simulation|experiment|design|point|eval|member|iter"
+_NUMBERING = "id|no|nr|num|number|index|idx|name|label"
+_LABEL = re.compile(rf"({_RUN}|iteration|reali[sz]ation|obs|dp)+(({_NUMBERING}|order)s?)?")
+_MAYBE_LABEL = re.compile(rf"{_NUMBERING}|(unnamed|column)?\d*")
+_REPORT = re.compile(r"status|feasib|converged|succe|valid$|failed|exitcode|elapsed|(cpu|run)time")
+_DATE = re.compile(r"\d+([-/.])\w+\1\d+")
 # A number with a unit, such as 12%, $3 or 1.5 m2. A column of these is an input to be corrected.
 _QUANTITY = re.compile(r"[^\w#]?\s?\d+(,\d+)*(\.\d+)?(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
 
@@ -41,53 +39,46 @@ def judge_alone(name: str, cells: Sequence[str], values: Array) -> Verdict:
     """What a column's own name and cells say about it."""
     # A unit in brackets stays in the key, so that a quantity is never taken for a label.
     key = re.sub(r"[\W_]", "", re.sub(r"(?<=.)[(\[].*", "unit", name.lower()))
-    distinct = set(cells)
-    if len(distinct) == 1 or np.ptp(values / 2) <= 1e-14 * abs(values[0]):
-        return Verdict("constant" if any(distinct) else "empty")
-    if _DATE.fullmatch(key) or all(re.match(r"\d+([-/.])\w+\1\d+", cell) for cell in cells):
+    is_label = bool(_LABEL.fullmatch(key))
+    may_be_label = bool(
+        is_label or _MAYBE_LABEL.fullmatch(key) or re.search("[ _.]id$|I[dD]$", name)
+    )
+    if all(cell == cells[0] for cell in cells) or np.ptp(values / 2) <= 1e-14 * abs(values[0]):
+        return Verdict("constant" if cells[0] else "empty")
+    if key in ("date", "rundate", "datetime", "timestamp") or all(map(_DATE.match, cells)):
         return Verdict("date")
-    is_label, may_be_label = _LABEL.fullmatch(key), _MAYBE_LABEL.fullmatch(key)
-    is_varied = 2 * len(distinct) > len(cells)
-    if np.isnan(values).mean() > 0.5 and (is_label or may_be_label or are_words(cells)):
-        are_serials = len({re.sub(r"\d", "", cell) for cell in distinct}) == 1
-        is_sparse = 2 * cells.count("") > len(cells)
-        if len(distinct) == len(cells) or is_sparse or (are_serials and may_be_label):
+    if np.isnan(values).mean() > 0.5:
+        words = Counter(filter(None, cells))
+        is_text = is_label or are_words(cells)
+        if is_text and max(words.values()) == 1:
             return Verdict("text")
-        spellings = {loosely(word) for word in distinct}
-        if is_label or len(spellings) < len(distinct) or 1 in Counter(cells).values():
+        is_tidy = "" not in cells and len(set(map(loosely, words))) == len(words)
+        if may_be_label or not (is_text and is_tidy) or min(words.values()) == 1:
             return Verdict(
-                f"words that may not be categories: {first_few(map(shown, sorted(distinct)))}", True
+                f"neither numbers nor clear categories: {first_few(map(repr, words))}", True
             )
-    elif is_label or may_be_label or not key.endswith("unit"):
-        is_whole = is_varied and not (values % 1 > 0).any()
-        if is_label and not is_whole:  # optiSLang counts 0.1, ..., 0.9, 0.10
-            values = np.array(
-                [float(c[2:]) if re.fullmatch(r"0\.\d+", c) else np.nan for c in cells]
-            )
-        counts = is_varied and _counts(values)
-        if (is_label and is_whole) or (
-            counts and (is_label or (may_be_label and values.min() < 2))
-        ):
-            return Verdict("run number")
-        if counts:
-            return COUNTS
-        if is_label or (is_whole and may_be_label and not key.isdigit()):
-            return Verdict("named like a run's label", True)
-    if _ABOUT_THE_RUN.search(key):
-        return Verdict("named like a report on the run", True)
+    elif not key.endswith("unit") and 2 * len(set(cells[:1000])) > len(cells[:1000]):
+        if is_label and all(re.fullmatch(r"0\.[1-9]\d*", cell) for cell in cells):
+            serials = np.array([float(cell[2:]) for cell in cells])  # optiSLang's 0.9, 0.10
+            values = serials if _counts(serials) else values
+        if not (values % 1 > 0).any():
+            if is_label or (may_be_label and _counts(values) and values.min() < 2):
+                return Verdict("run number")
+            if _counts(values):
+                return COUNTS
+            is_label = may_be_label and not key.isdigit()
+    if is_label or _REPORT.search(key):
+        return Verdict("named like a run's label or status", True)
     return Verdict()
 
 
 def _counts(values: Array) -> bool:
     """Whether whole numbers mostly rise by one, or are 1 to n in any order."""
-    steps = np.diff(values)[np.diff(values) != 0]
     is_shuffled = len(values) >= 8 and values.min() < 2 and (np.diff(np.sort(values)) == 1).all()
-    return not (values % 1).any() and bool(np.mean(steps == 1) > 0.6 or is_shuffled)
+    return bool(np.mean(np.diff(values) == 1) > 0.5 or is_shuffled)
 
 
-def other_outputs(
-    names: list[str], values: dict[int, Array], outputs: list[int]
-) -> dict[int, Verdict]:
+def other_outputs(names: list[str], values: Values, outputs: list[int]) -> dict[int, Verdict]:
     """The columns that look like outputs, which would flatter any emulator as inputs."""
     stems = {c: re.sub(r"^(log|ln|sqrt)|[\W\d]", "", without_unit(names[c])) for c in values}
     is_telling = len(set(stems.values())) > 1  # unlike P1, P2, P3

@@ -1,6 +1,7 @@
 """Finding the header and the runs among a file's rows."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 from statistics import median_high
 
@@ -30,8 +31,8 @@ def read_sheet(path: Path, key: str, reading: Reading) -> Sheet:
     runs = _runs(rows, header, notes)
     names = _row_label(runs, header, separator) + [" ".join(name.split()) for name in header.cells]
     names, width = _unique(names), len(names)
-    padded = (row.cells + [""] * (width - len(row.cells)) for row in runs)
-    columns = list(zip(*padded, strict=False))[:width]
+    columns = list(zip_longest(*(row.cells for row in runs), fillvalue=""))[:width]
+    columns += [("",) * len(runs)] * (width - len(columns))
     # A row may stop short of the notes at its end, but short of a number its cells may have moved.
     numeric = (place for place, cells in enumerate(columns, 1) if any(map(is_number, cells)))
     least = width if separator == " " else max(numeric, default=0)
@@ -57,9 +58,7 @@ def frame_sheet(frame: pd.DataFrame, reading: Reading) -> Sheet:
     check_size(*frame.shape)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy().T
     columns = [[written(cell, reading) for cell in column] for column in cells]
-    return Sheet(
-        "the DataFrame", _unique(list(map(str, frame.columns))), columns, list(frame.index)
-    )
+    return Sheet("the DataFrame", _unique(list(map(str, frame))), columns, list(frame.index))
 
 
 def _unique(names: list[str]) -> list[str]:
@@ -87,7 +86,9 @@ def _header(path: Path, rows: list[Row], key: str, separator: str) -> Row:
             above.append(names)
     wide = [names for names in above if 2 * names.filled > width]
     naming = [names for names in wide if matches(key, names.cells)]
-    if len({tuple(matches(key, n.cells)) for n in naming if n.filled == width}) > 1:
+    comments = [_as_names(r, key, width, separator) for r in rows if _COMMENT.match(r.cells[0])]
+    places = {tuple(matches(key, n.cells)) for n in naming + comments if n.filled == width}
+    if len(places - {()}) > 1 and not is_number(key):
         raise InputError(f"{path} has rows of names with {key!r} in different columns. Keep one.")
     if wide:
         return min(naming[::-1] or wide, key=lambda names: abs(names.filled - width))

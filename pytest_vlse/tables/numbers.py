@@ -11,7 +11,9 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError
 from pytest_vlse.tables.reading import Reading
-from pytest_vlse.tables.sheet import Sheet, shown
+from pytest_vlse.tables.sheet import Sheet
+
+Values = dict[int, Array]  # by the position of the column
 
 _SIGN, _EXPONENT = "[-+\N{MINUS SIGN}]?", r"(?:[eEdD][-+]?\d+)?"  # Fortran writes 1.5D+03
 _PLAIN = {m: re.compile(rf"{_SIGN}(?:\d+(?:[{m}]\d*)?|[{m}]\d+){_EXPONENT}") for m in ".,"}
@@ -36,7 +38,7 @@ def written(value: object, reading: Reading) -> str:
     return str(value).strip()
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> dict[int, Array]:
+def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> Values:
     """Each column's values, with NaN for a cell that is not a number.
 
     Thousands separators need a stated decimal mark, or a stray 1,234 could be 1,000 times too big.
@@ -44,6 +46,7 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> dict
     if reading.decimal not in (None, *_PLAIN):
         raise InputError(f"The decimal mark must be '.' or ','; got {reading.decimal!r}.")
     mark = reading.decimal or _decimal_mark(sheet, columns, reading)
+    other = ".,".replace(mark, "")
 
     def value(cell: str) -> float:
         if _PLAIN[mark].fullmatch(cell):
@@ -53,10 +56,10 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> dict
         return _FLAGS.get(cell.lower(), math.nan)
 
     def values(cells: Sequence[str]) -> Array:
-        text = "\t".join(cells)
-        if not re.search(rf"[^-+0-9eE\t{mark}]", text):  # Most columns can be read in one step.
-            with suppress(ValueError):
-                return np.array(text.replace(",", ".").split("\t"), float).reshape(len(cells))
+        with suppress(ValueError):  # Most columns can be read in one step.
+            if (text := "\t".join(cells)).isascii() and "_" not in text and other not in text:
+                plain = text.replace(",", ".").split("\t") if mark == "," else cells
+                return np.array(list(map(float, plain))).reshape(len(cells))
         return np.array(list(map(value, cells)))
 
     return {column: values(sheet.columns[column]) for column in columns}
@@ -67,17 +70,12 @@ def _decimal_mark(sheet: Sheet, columns: Sequence[int], reading: Reading) -> str
     votes, doubt = {".": 0, ",": 0}, ""
     for column, (mark, other) in product(columns, (".,", ",.")):
         for cell in islice((cell for cell in sheet.columns[column] if mark in cell), 1000):
+            if not _PLAIN[mark].fullmatch(cell):
+                continue
             if not _GROUPED[other].fullmatch(cell):
-                votes[mark] += bool(_PLAIN[mark].fullmatch(cell))
-            elif (
-                not doubt
-                and _PLAIN[mark].fullmatch(cell)
-                and (mark == "," or sheet.separator == ";")
-            ):
-                doubt = (
-                    f"In {sheet.origin}, column {shown(sheet.names[column])}, {cell!r} could be "
-                    f"{cell.replace(',', '.')} or {cell.replace(mark, '')}."
-                )
+                votes[mark] += 1
+            elif not doubt and (mark == "," or sheet.separator == ";"):
+                doubt = f"{cell!r} could be {cell.replace(',', '.')} or {cell.replace(mark, '')}"
     if doubt and not any(votes.values()):
-        raise InputError(f"{doubt} State the decimal mark: {reading.marks()}")
+        raise InputError(f"In {sheet.origin}, {doubt}. State the decimal mark: {reading.marks()}")
     return "," if votes[","] > votes["."] else "."

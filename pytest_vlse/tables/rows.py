@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import first_few
+from pytest_vlse.tables.numbers import Values
 from pytest_vlse.tables.reading import Reading
 from pytest_vlse.tables.sheet import Sheet
 
@@ -29,7 +30,7 @@ Doubts = dict[int, Doubt]  # by the row's position
 
 
 def doubtful_rows(
-    sheet: Sheet, values: dict[int, Array], outputs: list[int], others: list[int], reading: Reading
+    sheet: Sheet, values: Values, outputs: list[int], others: list[int], reading: Reading
 ) -> tuple[Doubts, Doubts]:
     """The doubts that arise before the inputs are known, and the rows skipped on request."""
     doubts = bad_cells(sheet, {c: values[c] for c in outputs}, range(len(sheet.rows)))
@@ -46,10 +47,11 @@ def doubtful_rows(
     return {row: doubt for row, doubt in doubts.items() if row not in skipped}, skipped
 
 
-def bad_cells(sheet: Sheet, values: dict[int, Array], rows: Sequence[int]) -> Doubts:
+def bad_cells(sheet: Sheet, values: Values, rows: Sequence[int]) -> Doubts:
     faults: dict[int, list[str]] = {}
+    wanted = set(rows)
     for column, own in values.items():
-        for row in np.compress(~np.isfinite(own[list(rows)]), rows).tolist():
+        for row in wanted.intersection(np.flatnonzero(~np.isfinite(own)).tolist()):
             faults.setdefault(row, []).append(sheet.quote(row, column))
     return {row: Doubt(first_few(cells)) for row, cells in faults.items()}
 
@@ -66,7 +68,7 @@ def by_reason(sheet: Sheet, doubts: Doubts) -> Iterator[str]:
 
 
 def _suspects(
-    sheet: Sheet, values: dict[int, Array], outputs: list[int], others: list[int]
+    sheet: Sheet, values: Values, outputs: list[int], others: list[int]
 ) -> Iterator[tuple[int, Doubt]]:
     for column in outputs:
         for row in np.flatnonzero(np.isin(values[column], _failure_codes(values[column]))).tolist():
@@ -83,7 +85,7 @@ def _failure_codes(y: Array) -> Array:
     """The outputs that are round or repeated, and apart from the rest as a true floor is not."""
     values, counts = np.unique(y[np.isfinite(y)] / 2, return_counts=True)  # halved: no overflow
     is_repeated = counts >= max(3, len(y) / 20)
-    is_round = np.array([bool(_CODE.fullmatch(f"{2 * value:.9e}")) for value in values], bool)
+    is_round = np.array([bool(_CODE.fullmatch(f"{v:.9e}")) for v in (2 * values).tolist()], bool)
     rest = values[~is_repeated & ~is_round]
     if len(rest) < _LEAST_RUNS:
         return rest[:0]
@@ -94,9 +96,9 @@ def _failure_codes(y: Array) -> Array:
 
 
 @np.errstate(all="ignore")  # A summary that overflows matches nothing.
-def summaries(sheet: Sheet, values: dict[int, Array], rows: list[int]) -> Doubts:
+def summaries(sheet: Sheet, values: Values, rows: list[int]) -> Doubts:
     """The last rows, from the first that sums up those above. `values` ends with the output."""
-    table = np.column_stack(list(values.values()))[rows]
+    table = np.array(list(values.values())).take(rows, axis=1).T
     last = rows[-_MOST_SUMMARIES - _LEAST_RUNS :]
     rounding = {row: np.array([_rounding(sheet.columns[c][row]) for c in values]) for row in last}
     for start in range(max(len(rows) - _MOST_SUMMARIES, _LEAST_RUNS), len(rows)):
@@ -109,7 +111,7 @@ def summaries(sheet: Sheet, values: dict[int, Array], rows: list[int]) -> Doubts
 
 def _summary(runs: Array, usual: Array, row: Array, rounding: Array) -> str:
     """Which summary of the runs the row is, if any. `usual` is the runs' own rounding."""
-    n, sd, levels = len(runs), runs.std(axis=0), np.unique(runs[:, -1])
+    n, sd, levels = len(runs), runs.std(axis=0), np.unique(runs[-1000:, -1])
     # An output as coarse as 0 or 1 is near any summary. Inputs may be: the output then decides.
     fine = max(np.median(abs(levels - np.median(levels))) / 10, abs(row[-1]) / 200)
     rounding = np.append(rounding[:-1], min(rounding[-1], fine))

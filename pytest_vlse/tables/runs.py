@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Runs:
         self.doubts, self.skipped = doubtful_rows(sheet, self.values, self.outputs, others, reading)
         if len(self.rows) > 1:
             self._judge(choose_inputs=not named)
-        if lines := list(self._refusal()):
+        if lines := self._refusal():
             raise InputError("\n".join([f"{sheet.origin} cannot be used as it stands:", *lines]))
         if len(self.rows) < 2 or not self.inputs:
             lack = "at least two runs" if len(self.rows) < 2 else "an input beside the output"
@@ -39,7 +40,7 @@ class Runs:
 
     @property
     def rows(self) -> list[int]:
-        return np.setdiff1d(range(len(self.sheet.rows)), [*self.doubts, *self.skipped]).tolist()
+        return sorted(set(range(len(self.sheet.rows))).difference(self.doubts, self.skipped))
 
     @property
     def inputs(self) -> list[int]:
@@ -66,7 +67,7 @@ class Runs:
         if all(np.ptp(values[output][rows] / 2) == 0 for output in self.outputs):
             raise InputError(f"In {sheet.origin}, every run has the same output. Choose another.")
         for column in verdicts:
-            name, cells = sheet.names[column], [sheet.columns[column][row] for row in rows]
+            name, cells = sheet.names[column], itemgetter(*rows)(sheet.columns[column])
             if choose_inputs:
                 verdicts[column] = judge_alone(name, cells, values[column][rows])
             if not verdicts[column].reason and are_words(cells):
@@ -75,21 +76,21 @@ class Runs:
         if not self.inputs:  # Where nothing else varies, 1, 2, 3 are the steps of a sweep.
             verdicts |= {c: Verdict() for c in verdicts if verdicts[c] == COUNTS}
         self.doubts |= bad_cells(sheet, {c: values[c] for c in self.inputs}, rows)
+        used = {column: values[column] for column in (*self.inputs, *self.outputs)}
         if not self.reading.keep_suspects:
-            used = {column: values[column] for column in (*self.inputs, *self.outputs)}
             self.doubts |= summaries(sheet, used, self.rows)
         if choose_inputs and (rows := self.rows):
-            sample = {
-                c: values[c][rows[:: 1 + len(rows) // 500]] for c in (*self.inputs, *self.outputs)
-            }
+            # Not at even steps, which would meet a grid at one level.
+            rows = np.random.default_rng(0).permutation(rows)[:500].tolist()
+            sample = {column: own[rows] for column, own in used.items()}
             verdicts |= other_outputs(sheet.names, sample, self.outputs)
 
-    def _refusal(self) -> Iterator[str]:
+    def _refusal(self) -> list[str]:
         """Every doubt, then the options that settle them either way."""
         names, spell = self.sheet.names, self.reading.spell
         columns = [column for column, verdict in self.verdicts.items() if verdict.is_doubt]
-        yield from (f"  column {shown(names[c])}: {self.verdicts[c].reason}" for c in columns)
-        yield from (f"  {line}" for line in by_reason(self.sheet, self.doubts))
+        lines = [f"  column {shown(names[c])}: {self.verdicts[c].reason}" for c in columns]
+        lines += [f"  {line}" for line in by_reason(self.sheet, self.doubts)]
         leave: dict[str, object] = {}
         use: dict[str, object] = {}
         if columns:
@@ -99,24 +100,16 @@ class Runs:
             leave["skip_failed"] = True
         if any(doubt.is_usable for doubt in self.doubts.values()):
             use["keep_suspects"] = True
-        rows = [self.sheet.rows[i] for i in sorted(self.doubts) if not self.doubts[i].has_failed]
-        if len(rows) > min(100, len(self.sheet.rows) / 2):
-            yield "Correct these rows, or ignore their columns."
-        elif rows:
-            leave["skip_rows"] = [
-                *(self.sheet.rows[i] for i in self.sheet.locate(self.reading.skip_rows)),
-                *rows,
-            ]
-        if leave:
-            yield f"To leave them out: {spell(**leave)}"
-        if use:
-            yield f"To use them: {spell(**use)}"
-        if any(
-            re.search(r"'[-+]?\d+[.,]\d[\d.,]*'$|\d(\s|\\xa0)\d{3}", d.reason)
-            for d in self.doubts.values()
-            if not d.is_usable
-        ):
-            yield f"Use one decimal mark. Thousands separators need {self.reading.marks()}"
+        rows = [row for row, doubt in self.doubts.items() if not doubt.has_failed]
+        if 0 < len(rows) <= 100:
+            rows += self.sheet.locate(self.reading.skip_rows)
+            leave["skip_rows"] = [self.sheet.rows[row] for row in sorted(rows)]
+        if re.search(r"'-?\d+([.,' ]|\\xa0)\d[^'a-z]*'(?!, like)", " ".join(lines)):
+            lines.append(f"Use one decimal mark. Thousands separators need {self.reading.marks()}")
+        remedies = {"To leave them out": leave, "To use them": use}
+        return lines + [
+            f"{how}: {spell(**options)}" for how, options in remedies.items() if options
+        ]
 
 
 def new_inputs(

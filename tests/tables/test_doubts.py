@@ -63,6 +63,10 @@ def test_two_signs_leave_another_output_out():
     assert dataset.notes == ("Left out: y_1 (another output).",)
 
 
+def test_a_name_that_merely_ends_in_id_is_no_label():
+    assert Dataset.from_frame(before_output("fluid", ["R22", "R134"] * 15), "y").levels[2] == 2
+
+
 def test_inputs_raise_no_doubt():
     rng = np.random.default_rng(0)
     for n, d in [(8, 2), (12, 5), (20, 8), (32, 10), (64, 20), (1024, 4)] * 5:

@@ -107,7 +107,9 @@ REFUSED = {
     "row 2: speed is '#DIV/0!'": CLEAN.replace("1200.5", "#DIV/0!"),
     "row 3: thrust is 'NaN'": CLEAN.replace("\n2", "\nNaN,NaN,NaN,NaN\n2"),
     "row 4: thrust is '1e999'": CLEAN.replace(",40", ",1e999"),
-    "row 2: load is '5%'": with_column("load", "5%", "7%", "8%", "9.5%"),
+    "column load: neither numbers nor clear categories: '5%'": with_column(
+        "load", "5%", "7%", "8%", "9.5%"
+    ),
     "row 3: speed is '1,900'": CLEAN.replace("900", '"1,900"'),
     "row 3: angle is '0.5'": SEMICOLONS.replace(".", ",").replace(";0,5", ";0.5"),
     "'1,234' could be 1.234 or 1234": "a\tthrust\n1,234\t5\n7\t6\n",
@@ -124,6 +126,8 @@ REFUSED = {
     "Did you mean 'thrusts'?": CLEAN.replace("thrust", "thrusts"),
     "could be any of": CLEAN.replace("angle", "thrust"),
     "different columns": "thrust,a,b,c\n" + CLEAN,
+    "rows of names with 'thrust'": "# " + BLANKS.replace("\n3", "\n# run thrust speed angle\n3"),
+    "Thousands separators need": CLEAN.replace("1200.5", '"1,200.5"'),
     "no row of column names": RUNS,
     "no runs below": HEADER,
     "needs an input": "thrust\n1.5\n2.5\n",
