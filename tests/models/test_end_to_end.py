@@ -18,6 +18,7 @@ PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8"
 BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 EXAMPLES = {re.match(r"# test_(\w+)\.py\n", code)[1]: code for code in BLOCKS}
 NEEDS = {"smt": "smt", "egobox": "egobox", "gpy": "GPy", "pybass": "pyBASS", "mapie": "mapie"}
+NEEDS["botorch"] = "botorch"
 
 EXTREMES = """
 import os
