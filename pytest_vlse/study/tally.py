@@ -99,7 +99,7 @@ class Tally:
             self.status, self.error = status, error
 
     def outcome(self) -> Outcome:
-        if not self.entries:
+        if not self.entries and self.status == "ok":
             self.end_badly("failed", "it recorded nothing")
         # When one method's fit ended the test, the methods recorded before it keep their scores.
         has_culprit = any(entry.error for entry in self.entries.values())

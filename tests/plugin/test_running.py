@@ -228,3 +228,9 @@ def test_infinite_scores_make_valid_files(project):
     texts = [project.baseline.read_text(), (project.path / "out/gate.json").read_text()]
     for text in texts + (project.path / "out/journal.jsonl").read_text().splitlines():
         json.loads(text, parse_constant=pytest.fail)
+
+
+def test_a_test_skipped_before_it_records_is_skipped_and_not_ranked_last(project):
+    project.write("@pytest.mark.skip\n@vlse.benchmark(**GRID)\ndef test_mine(vlse_case): pass")
+    assert project.run("--vlse-report=out").ret == 0
+    assert {row["status"] for row in project.rows()} == {"skipped"}
