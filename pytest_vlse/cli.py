@@ -1,6 +1,7 @@
 """The `vlse` command. Its exit codes are pytest's: 1 for a failed gate, 4 for bad input."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a user's letters.
     words = sys.argv[1:] if argv is None else list(argv)
     parser = _Parser(prog="vlse", description="Work with the benchmarks of pytest-vlse.")
     parser.add_argument("--version", action="version", version=f"pytest-vlse {__version__}")
@@ -35,7 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, purpose in _COMMANDS.items():
         subparser = commands.add_parser(name, help=purpose, description=purpose)
         if words[:1] == [name]:  # Only this command's libraries are imported.
-            module = import_module(f"pytest_vlse.commands.{name}")
+            try:
+                module = import_module(f"pytest_vlse.commands.{name}")
+            except ImportError as error:
+                print(f"vlse {name} needs a library that does not load: {error}", file=sys.stderr)
+                return USAGE_ERROR
             module.declare(subparser)
             subparser.set_defaults(run=module.run)
     arguments = parser.parse_args(words)

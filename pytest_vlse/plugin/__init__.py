@@ -1,11 +1,13 @@
 """The pytest plugin. Every pytest run loads this file, so it imports nothing heavy."""
 
+import inspect
+import sys
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_vlse.plugin import flags
+from pytest_vlse.plugin import flags, slips
 
 if TYPE_CHECKING:
     from pytest_vlse.arrays import Array
@@ -19,7 +21,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     flags.declare(parser)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    given = early_config.known_args_namespace
+    if given.vlse_report or given.vlse_resume:
+        early_config.add_cleanup(lambda: slips.withdraw_stale_verdict(early_config))
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    slips.check_ini_keys(config)
     config.addinivalue_line("markers", f"{MARK}(...): what @vlse.benchmark applies to a test")
     if flags.any_given(config):
         from pytest_vlse.plugin.roles import register
@@ -31,6 +41,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
     """Without --vlse, check each benchmark's marker and leave one skipped item for it."""
     made = yield
+    if isinstance(made, pytest.Class):
+        _refuse_unittest(made)
     first = made[0] if isinstance(made, list) and made else None
     is_benchmark = isinstance(first, pytest.Function) and first.get_closest_marker(MARK)
     if not is_benchmark or flags.any_given(collector.config):
@@ -41,6 +53,21 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
     declared(first, first.fixturenames)
     first.add_marker(pytest.mark.skip(reason="a benchmark: run it with --vlse"), append=False)
     return [first]
+
+
+def _refuse_unittest(collector: pytest.Class) -> None:
+    unittest = sys.modules.get("unittest")
+    if not (unittest and issubclass(collector.obj, unittest.TestCase)):
+        return
+    members = [member for base in collector.obj.__mro__ for member in vars(base).values()]
+    for holder in (collector.obj, *filter(inspect.isfunction, members)):
+        marks = getattr(holder, "pytestmark", [])
+        if any(mark.name == MARK for mark in (marks if isinstance(marks, list) else [marks])):
+            raise pytest.Collector.CollectError(
+                f"@vlse.benchmark on {holder.__qualname__}: a unittest.TestCase cannot be a "
+                "benchmark, because pytest gives it neither fixtures nor parameters. Write a plain "
+                "function, or a class named Test... that does not inherit from TestCase."
+            )
 
 
 @pytest.fixture

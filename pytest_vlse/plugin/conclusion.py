@@ -5,26 +5,52 @@ from functools import partial
 from pathlib import Path
 
 from pytest_vlse.conclude import Conclusion
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Block, Command, Heading
 from pytest_vlse.report.provenance import resumption
 from pytest_vlse.results.baseline import Baseline
+from pytest_vlse.results.code import changed_since, present_state
 from pytest_vlse.results.run import Run
 
 
 class Ending(Conclusion):
-    def __init__(self, run: Run, folder: Path | None, options: Options, advice: Advice) -> None:
+    def __init__(
+        self, run: Run, options: Options, advice: Advice, root: Path, is_remote: bool
+    ) -> None:
         super().__init__(run)
-        self.folder = folder
+        self.folder: Path | None = None  # once the run has started
         self.save_is_unwritten = False
         self._options = options
         self._advice = advice
+        self._root = root
+        self._is_remote = is_remote  # whether any worker is on another machine
+        self._is_judged = bool(options.baseline or options.save)
+
+    def todays_code(self) -> dict[str, str]:
+        """What a resumed run's code is now, which counts even if no case is left to run.
+
+        Raises InputError if it has changed and the run is to be gated or saved.
+        """
+        if self._is_judged and (mixed := self.run.mixed_code()):
+            raise InputError(mixed[0])
+        if self._is_judged and (changed := self._changed()):
+            raise InputError(
+                f"The run has results from another version of {changed}, which cannot be gated "
+                "or saved as today's. Undo the change, or start a new run."
+            )
+        return present_state(self.run.code(), self._root, elsewhere=self._is_remote)
 
     def decide(self, stored: Baseline | None) -> None:
         """Gate and save, as asked. Only for a run that was not interrupted."""
         options = self._options
+        if self._is_judged and not self.run.mixed_code() and (changed := self._changed()):
+            cause = "differs on a remote worker" if self._is_remote else "changed during the run"
+            self.objections.append(
+                f"These results are not of the present code: {changed} {cause}. Run again, or "
+                "give the report folder to `vlse compare` or `vlse save` to use them as they are."
+            )
         if stored:
             remedies = partial(
                 self._advice.remedies, run=self.run, stored=stored, folder=self.folder
@@ -51,9 +77,12 @@ class Ending(Conclusion):
             tried = f"{len(self.run.outcomes):,} of {len(self.run.plan.tasks):,} cases"
             yield Heading(f"Unfinished: {tried} ran.")
             yield self._advice.resume(self.folder)
-        if not self.checks and (self._options.baseline or self._options.save):
+        if not self.checks and self._is_judged:
             yield "The run was cut short, so nothing was gated or saved."
         if shard := self._options.request.shard:
             yield Heading("Shard {}/{} gives no ranking or verdict of its own.".format(*shard))
             line = "vlse merge SHARD_FOLDER... -o merged && vlse compare BASELINE merged"
             yield Command("When every shard has finished", line)
+
+    def _changed(self) -> str:
+        return first_few(changed_since(self.run.code(), self._root, elsewhere=self._is_remote))

@@ -1,26 +1,26 @@
 """The process that sees every report: it journals them and gives the verdicts."""
 
-import signal
-import threading
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import pytest
 
 from pytest_vlse.conclude import Check, page_writer
-from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.errors import InputError
+from pytest_vlse.plugin import flags
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.collection import Assignment
 from pytest_vlse.plugin.conclusion import Ending
+from pytest_vlse.plugin.crashes import Crashes
 from pytest_vlse.plugin.options import Options
-from pytest_vlse.plugin.worker import excuse_rival
+from pytest_vlse.plugin.sigterm import Sigterm
 from pytest_vlse.report.blocks import Heading, as_text
 from pytest_vlse.results import baseline, files, folder, journal, provenance, reference, shell
-from pytest_vlse.results.code import changed_since, present_state
 from pytest_vlse.results.recorder import Recorder
-from pytest_vlse.results.run import Header, Outcome, Plan, Run, Task
+from pytest_vlse.results.run import Header, Outcome, Plan
 
-_DRY_RUNS = ("collectonly", "setuponly", "setupplan")
 _PHASES: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
 
 
@@ -33,7 +33,7 @@ class Controller:
         self._replaced = baseline.read_if_present(options.save) if options.save else None
         name = options.request.reference
         self._reference = reference.read(name, config.invocation_params.dir) if name else None
-        self._is_dry = any(config.getoption(name, False) for name in _DRY_RUNS)
+        self._is_dry = flags.is_dry_run(config.option)
         self._recorder = Recorder(options.resume or options.report, resume=bool(options.resume))
         config.add_cleanup(self._recorder.close)
         if self._recorder.folder and not self._is_dry:
@@ -45,25 +45,19 @@ class Controller:
         done = earlier.passed_tasks() if earlier else ()
         self.assignment = Assignment(options.request, frozenset(done))
         self._plan: Plan | None = None
-        self._tasks: dict[str, Task] = {}
-        self._has_remote_workers = False
+        self.crashes = Crashes(config, self._record)
+        self.sigterm = Sigterm()
+        self._is_remote = False
         self._conclusion: Ending | None = None
         self._write_error = ""
 
     def receive_plan(self, plan: Plan) -> None:
         self._plan = plan
 
-    def pytest_sessionstart(self) -> None:
-        """Schedulers and CI stop a job with SIGTERM: end as tidily as after Ctrl-C."""
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._config.add_cleanup(_restore_sigterm)
-
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """xdist's controller collects nothing, so each worker gets a channel for its plan."""
-        self._has_remote_workers |= not node.gateway.spec.popen
+        self._is_remote |= not node.gateway.spec.popen
         node.workerinput["vlse_assignment"] = files.encode(self.assignment)
         node.workerinput["vlse_channel"] = node.gateway.newchannel()
 
@@ -81,32 +75,20 @@ class Controller:
             self._begin(self._plan)
         result = yield  # This raises after Ctrl-C or -x, and then nothing is gated or saved.
         if self._conclusion and not (session.shouldstop or session.shouldfail):
-            self._object_to_edits(self._conclusion)
             self._conclusion.decide(self._baseline)
             for check in self._conclusion.checks:
                 self._report(check, session)
         return result
 
-    @pytest.hookimpl(optionalhook=True, tryfirst=True)
-    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        task = self._tasks.get(crashitem)
-        if task and task.rival:
-            excuse_rival(report, "its worker died")
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
         code, line = (vars(report).pop(name, None) for name in ("vlse_code", "vlse_outcome"))
-        try:
-            if code:
+        if code:
+            with _ending_the_run_if_unwritten():
                 self._recorder.add_code(files.decode(code, dict[str, str]))
-            if line:
-                self._recorder.add(files.decode(line, Outcome))
-            elif report.when not in _PHASES and (task := self._tasks.get(report.nodeid)):
-                self._recorder.add(Outcome(task.id, "crashed", error="its worker died"))
-        except OSError as error:
-            reason = f"Cannot write the journal: {error}. Free some space, then resume."
-            pytest.exit(reason, pytest.ExitCode.USAGE_ERROR)
+        if line:
+            self._record(files.decode(line, Outcome))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -141,8 +123,13 @@ class Controller:
                 report = shown / "report.html" if self._options.html else shown
                 blocks.append(Heading(self._write_error or f"Report: {report}"))
             terminalreporter.section("vlse")
-            terminalreporter.line(as_text(blocks))
+            terminalreporter.line(_printable(as_text(blocks)))
         return (yield)
+
+    def _record(self, outcome: Outcome) -> None:
+        if not self.sigterm.has_come:
+            with _ending_the_run_if_unwritten():
+                self._recorder.add(outcome)
 
     def _begin(self, plan: Plan) -> None:
         if self._is_dry:
@@ -151,47 +138,24 @@ class Controller:
             if self._reference is not None:
                 plan = reference.lend(self._reference, plan)
             run = self._recorder.prepare(self._header(), plan)
-            today = self._todays_code(run)
+            ending = Ending(
+                run, self._options, self._advice, self._config.rootpath, self._is_remote
+            )
+            today = ending.todays_code()
             if self._options.prune and self._replaced:
                 baseline.check_prunable(run, self._replaced)
             if plan.tasks or self._options.request.shard:
-                self._recorder.start(run, self._config.rootpath)
+                ending.folder = self._recorder.start(run, self._config.rootpath)
                 self._recorder.add_code(today)
         except (InputError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
-        self._tasks = {task.test: task for task in plan.tasks}
-        path = self._recorder.folder if self._recorder.run else None
-        self._conclusion = Ending(run, path, self._options, self._advice)
+        self.crashes.tasks = {task.test: task for task in plan.tasks}
+        self._conclusion = ending
 
     def _header(self) -> Header:
         command = shell.join(["pytest", *map(str, self._config.invocation_params.args)])
         origin = provenance.describe(command, self._config.rootpath)
         return journal.header(origin, self._options.request, self._options.rules)
-
-    def _todays_code(self, run: Run) -> dict[str, str]:
-        """What a resumed run's code is now. It counts even if no case is left to run."""
-        root, remote = self._config.rootpath, self._has_remote_workers
-        if self._options.baseline or self._options.save:
-            if mixed := run.mixed_code():
-                raise InputError(mixed[0])
-            if changed := changed_since(run.code(), root, elsewhere=remote):
-                raise InputError(
-                    f"The run has results from another version of {first_few(changed)}, which "
-                    "cannot be gated or saved as today's. Undo the change, or start a new run."
-                )
-        return present_state(run.code(), root, elsewhere=remote)
-
-    def _object_to_edits(self, ending: Ending) -> None:
-        """A verdict is about the code here and now, which an edit or a remote copy may not be."""
-        if not (self._options.baseline or self._options.save):
-            return
-        root, remote = self._config.rootpath, self._has_remote_workers
-        if changed := changed_since(ending.run.code(), root, elsewhere=remote):
-            cause = "differs on a remote worker" if remote else "changed during the run"
-            ending.objections.append(
-                f"These results are not of the present code: {first_few(changed)} {cause}. Run "
-                "again, or give the report folder to `vlse compare` or `vlse save` to use them."
-            )
 
     def _report(self, check: Check, session: pytest.Session) -> None:
         """Log a check as a test, which is the one way to reach terminal, JUnit and exit status."""
@@ -202,11 +166,22 @@ class Controller:
         for phase in _PHASES:
             fails = phase == "call" and not check.passed
             outcome: Literal["failed", "passed"] = "failed" if fails else "passed"
-            text = as_text(check.blocks) if fails else None
+            text = _printable(as_text(check.blocks)) if fails else None
             report = pytest.TestReport(node, location, {}, outcome, text, phase)
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=node, location=location)
 
 
-def _restore_sigterm() -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+@contextmanager
+def _ending_the_run_if_unwritten() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = f"Cannot write the journal: {error}. Free some space, then resume."
+        pytest.exit(reason, pytest.ExitCode.USAGE_ERROR)
+
+
+def _printable(text: str) -> str:
+    """For one character that the console lacks, pytest would escape every line break too."""
+    encoding = sys.__stdout__.encoding if sys.__stdout__ else "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,5 +1,6 @@
 """The command-line flags and ini keys."""
 
+from argparse import Namespace
 from typing import Literal
 
 import pytest
@@ -18,7 +19,7 @@ _VALUES = {
     "--vlse-replicates": ("N", "replicates for each cell, in place of the marker's"),
     "--vlse-seed": ("N", "the root seed of all data (default: 0)"),
     "--vlse-save": ("FILE", "save the results as a baseline"),
-    "--vlse-baseline": ("FILE", "fail on an SRR regression against this baseline"),
+    "--vlse-baseline": ("FILE", "fail on a regression against this baseline"),
     "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
     "--vlse-reference": (
@@ -27,7 +28,7 @@ _VALUES = {
     ),
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }
-_INI_KEYS = {
+INI_KEYS = {
     "vlse_baseline": "the baseline that --vlse gates against, relative to this file",
     "vlse_alpha": "the gate's false-alarm rate for a whole run (default: 0.01)",
     "vlse_tolerance": "the smallest relative change that the gate counts (default: 0.02)",
@@ -41,6 +42,10 @@ _NUMBERS: dict[str, Literal["float", "int"]] = {
     "vlse_seed": "int",
 }
 VALUE_FLAGS = tuple(_VALUES)
+_DRY_RUNS = (
+    *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
+    *("help", "version", "markers", "cacheshow"),
+)
 
 
 def declare(parser: pytest.Parser) -> None:
@@ -49,10 +54,15 @@ def declare(parser: pytest.Parser) -> None:
         group.addoption(flag, action="store_true", default=None, help=text)
     for flag, (metavar, text) in _VALUES.items():
         group.addoption(flag, metavar=metavar, help=text)
-    for key, text in _INI_KEYS.items():
+    for key, text in INI_KEYS.items():
         # From pytest 9, native TOML tables hold numbers, and each key must declare its type.
         kind = _NUMBERS.get(key) if pytest.version_tuple[:1] >= (9,) else None
         parser.addini(key, text, kind, default="")
+
+
+def is_dry_run(options: Namespace) -> bool:
+    """Whether pytest was asked only to show something, and runs no test."""
+    return any(getattr(options, name, None) for name in _DRY_RUNS)
 
 
 def any_given(config: pytest.Config) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_vlse.errors import InputError
+from pytest_vlse.plugin import slips
 from pytest_vlse.plugin.flags import VALUE_FLAGS
 from pytest_vlse.results.run import Request, Rules, parse_rules
 from pytest_vlse.study.keywords import parse_functions, parse_sizes
@@ -29,6 +30,7 @@ class Options:
 
 
 def parse_options(config: pytest.Config) -> Options:
+    slips.check_ini_file(config)
     for flag in VALUE_FLAGS:
         if (value := config.getoption(flag)) is not None and not value.strip():
             raise InputError(f"{flag} was given an empty value. Is a shell variable unset?")

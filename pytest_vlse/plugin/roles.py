@@ -31,8 +31,12 @@ def register(config: pytest.Config) -> None:
         except (InputError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
         config.pluginmanager.register(controller, "vlse-controller")
+        config.pluginmanager.register(controller.crashes, "vlse-crashes")
+        config.pluginmanager.register(controller.sigterm, "vlse-sigterm")
         collection = Collection(controller.assignment, controller.receive_plan)
     config.pluginmanager.register(collection, "vlse-collection")
+    if not sent and config.getoption("dist", "no") != "no" and config.getoption("tx", None):
+        return  # xdist's controller runs no case.
     stack = ExitStack()
     config.add_cleanup(stack.close)
     watcher = stack.enter_context(CodeWatcher(config.rootpath))

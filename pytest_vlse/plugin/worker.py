@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import time
 from collections.abc import Generator
 from functools import partial
 from typing import Any
@@ -16,10 +17,16 @@ from pytest_vlse.results.record import Status
 from pytest_vlse.study import isolation, runner
 from pytest_vlse.study.tally import Tally, describe
 
+_DEADLINE = pytest.StashKey[float]()
+
 
 class Worker:
     def __init__(self, watcher: CodeWatcher) -> None:
         self._watcher = watcher
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> None:
+        item.stash[_DEADLINE] = time.monotonic() + settings.timeout
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Directory):
@@ -63,6 +70,9 @@ class Worker:
                 excuse_rival(report, reason)
         if report.failed and isinstance(error, InputError) and item.config.get_verbosity() < 1:
             report.longrepr = f"{error}"  # The message is the whole story; -v adds the traceback.
+        if call.when == "setup" and _DEADLINE in item.stash:
+            # By its thread method, pytest-timeout ends the process, which looks like a crash.
+            report.vlse_seconds_left = item.stash[_DEADLINE] - time.monotonic()  # type: ignore[attr-defined]
         if call.when == "call" and (code := self._watcher.news()):
             # Not with the outcome: a plugin that reruns a test drops its teardown report.
             report.vlse_code = files.encode(code)  # type: ignore[attr-defined]

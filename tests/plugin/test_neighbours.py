@@ -14,6 +14,42 @@ def test_a_dead_worker_is_a_crashed_case(saved):
     assert sorted(row["status"] for row in saved.rows()) == ["crashed"] + ["ok"] * 9
 
 
+def test_a_crash_in_a_group_is_one_crashed_case(project):
+    project.with_trouble("os._exit(1)", before="@pytest.mark.xdist_group('gpu')")
+    project.setenv("TROUBLE", "1")
+    project.run("-n", "1", "--dist=loadgroup", "--vlse-report=out").assert_outcomes(9, failed=1)
+    assert sorted(row["status"] for row in project.rows()) == ["crashed"] + ["ok"] * 9
+
+
+@pytest.mark.parametrize(
+    ("statement", "flags", "status"),
+    [("1 / 0", (), "failed"), ("os._exit(1)", ("-n1", "--max-worker-restart=0"), "crashed")],
+)
+def test_a_rivals_failure_is_ranked_and_fails_nothing(project, statement, flags, status):
+    project.write("""
+        @vlse.benchmark(against=["mean"], **GRID)
+        def test_mine(vlse_case): guess(vlse_case)
+    """)
+    project.pytester.makeconftest(f"""
+        import os
+        def pytest_runtest_call(item):
+            if "against-mean-bowl-5d-r2" in item.name: {statement}
+    """)
+    result = project.save("--vlse-report=out", *flags)
+    assert result.ret == 0
+    result.assert_outcomes(passed=20, xfailed=1)
+    assert [(r["method"], r["status"]) for r in project.rows() if r["error"]] == [("mean", status)]
+
+
+def test_an_ungated_failure_blocks_neither_gate_nor_save(saved):
+    saved.write(
+        "@vlse.benchmark(gate=False, **GRID)\ndef test_other(vlse_case): 1 / 0", "test_b.py"
+    )
+    result = saved.gate("--vlse-save=other.json")
+    result.assert_outcomes(passed=12, failed=10)
+    assert (saved.path / "other.json").exists()
+
+
 def test_workers_that_keep_dying_leave_no_case_unaccounted(saved):
     saved.write("@vlse.benchmark(**GRID)\ndef test_mine(vlse_case): os._exit(1)")
     result = saved.gate("-n", "1", "--max-worker-restart=1", "--vlse-report=out")
@@ -87,7 +123,7 @@ def test_a_timeout_fails_the_gate(saved, method, flags):
         "-ptimeout", "--timeout=2", f"--timeout-method={method}", *flags, apart=True
     )
     assert result.ret == 1
-    assert "9 of 10 cases compared" in result.text
+    assert "1 case timed out: mine on bowl-5d-r2" in result.text
 
 
 @pytest.mark.parametrize(

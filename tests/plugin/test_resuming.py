@@ -1,9 +1,10 @@
+import json
 import subprocess
 import sys
 
 import pytest
 
-from pytest_vlse.results import folder
+from pytest_vlse.results import folder, journal
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -50,7 +51,7 @@ def test_resuming_after_a_full_disk(project):
         "(os.path.getsize('out/journal.jsonl') + 100, resource.RLIM_INFINITY))"
     )
     broken = break_off(project, fill, "-q", "--tb=no")
-    assert "Cannot write the journal" in broken.text
+    assert (broken.ret, "Cannot write the journal" in broken.text) == (4, True)
     assert "INTERNALERROR" not in broken.text
     assert not (project.path / "out/journal.jsonl").read_bytes().endswith(b"\n")
     assert project.run("--vlse-resume=out").ret == 0
@@ -79,13 +80,13 @@ def test_a_resumed_run_gates_even_with_nothing_left(saved, workers):
 @pytest.mark.parametrize("flags", [["--vlse-seed=1"], ["--vlse-replicates=6"], ["-kwave"], []])
 def test_resuming_with_other_settings_is_refused(project, flags):
     project.run("--vlse-report=out")
-    journal = (project.path / "out/journal.jsonl").read_text()
+    before = (project.path / "out/journal.jsonl").read_text()
     if not flags:
         project.write("@vlse.benchmark(noise=1, **GRID)\ndef test_mine(vlse_case): pass")
     result = project.run("--vlse-resume=out", *flags)
     assert result.ret == 4
     assert "different settings" in result.text
-    assert (project.path / "out/journal.jsonl").read_text() == journal
+    assert (project.path / "out/journal.jsonl").read_text() == before
 
 
 def test_results_are_reused_only_on_request(saved):
@@ -102,7 +103,7 @@ def test_damage_inside_a_journal_is_named(project):
     path.write_text(path.read_text().replace('"outcome"', "oops", 1))
     result = project.run("--vlse-resume=out")
     assert result.ret == 4
-    assert "damaged at line 3" in result.text
+    assert "damaged at line 4" in result.text
 
 
 def test_someone_elses_files_are_not_overwritten(project):
@@ -129,17 +130,18 @@ def test_two_runs_at_once_do_not_collide(project):
     assert "10 of 10 cases compared" in project.gate().text
 
 
-def test_results_of_another_commit_are_neither_gated_nor_saved(saved):
-    def commit():
-        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        subprocess.run([*git, "commit", "--quiet", "--allow-empty", "-m", "change"], check=True)
-
-    subprocess.run(["git", "init", "--quiet"], check=True)
-    commit()
-    saved.run("--vlse-report=out")
-    assert "Resumed: this run keeps" in saved.gate("--vlse-resume=out").text
-    commit()
-    for result in saved.gate("--vlse-resume=out"), saved.save("--vlse-resume=out"):
-        assert (result.ret, "has results from commit" in result.text) == (4, True)
-    assert saved.run("--vlse-resume=out").ret == 0
-    assert "spans the commits" in saved.vlse("compare", "baseline.json", "out")[1]
+def test_a_run_of_format_1_resumes(project):
+    project.with_trouble("raise RuntimeError")
+    assert project.save().ret == 0
+    project.run("--vlse-report=out")
+    path = project.path / "out/journal.jsonl"
+    header, plan, *entries = map(json.loads, path.read_text().splitlines())
+    for task in plan["tasks"]:
+        task.pop("file", None)
+    outcomes = [entry for entry in entries if entry["type"] == "outcome"]
+    old = [header | {"version": 1}, plan, *outcomes[:6]]
+    path.write_text("".join(json.dumps(entry) + "\n" for entry in old))
+    project.calls()
+    assert project.gate("--vlse-resume=out").ret == 0
+    assert project.calls() == 4
+    assert {task.file for task in journal.read(path.parent).plan.tasks} == {"test_study.py"}

@@ -60,4 +60,9 @@ def test_remote_workers_need_no_shared_folder(project, ssh_config, tmp_path):
 
     harmed = project.gate(f"{worker}//env:HARM=2", *flags)
     assert harmed.ret == 1
-    assert "SRR regression in mine; 10 of 10" in harmed.text
+    assert "regression in mine; 10 of 10" in harmed.text
+
+    with (project.path / "test_study.py").open("a") as local:
+        local.write("WORSE = True\n")
+    stale = project.gate(worker, *flags)
+    assert (stale.ret, "test_study.py differs on a remote worker" in stale.text) == (1, True)

@@ -14,6 +14,7 @@ from matplotlib.text import Text
 
 from pytest_vlse.report.figures import lettering
 from pytest_vlse.report.figures.palette import INK
+from pytest_vlse.results import files
 from pytest_vlse.results.folder import CREATOR
 
 # Applied to matplotlib's defaults while drawing, so the user's settings neither count nor change.
@@ -85,6 +86,8 @@ def _save_pdf(figure: Figure, path: Path) -> None:
         if not (content := text.get_text()).isascii():
             borrowed |= bool(others := lettering.families(content))
             text.set(text=lettering.spelled(content), fontfamily=[lettering.FAMILY, *others])
+    pdf = io.BytesIO()  # On a full disk, matplotlib's own writing fails with a second error.
     # Journals ask for TrueType, but only Type 3 can hold the outlines of any installed font.
     with matplotlib.rc_context({"pdf.fonttype": 3 if borrowed else 42}):
-        figure.savefig(path, format="pdf", metadata={"Creator": CREATOR, "CreationDate": None})
+        figure.savefig(pdf, format="pdf", metadata={"Creator": CREATOR, "CreationDate": None})
+    files.write_atomically(path, pdf.getvalue())
