@@ -107,7 +107,7 @@ def _check_same_code(runs: Runs) -> None:
     # A shard copied to a machine without git has no commit, and contradicts nothing.
     committed = {folder: run for folder, run in runs.items() if run.header.provenance.commit}
     if committed and (is_old or is_built):
-        _check_same(committed, "commit", lambda run: run.header.provenance.commit)
+        _check_same(committed, "commit", lambda run: run.header.provenance.revision)
 
 
 def _joined(runs: Runs) -> tuple[dict[str, Task], dict[str, Outcome]]:

@@ -18,6 +18,10 @@ class Provenance(Stored, frozen=True):
     dirty: bool
     machine: str
 
+    @property
+    def revision(self) -> str:
+        return f"{self.commit[:7]} with uncommitted changes" if self.dirty else self.commit[:7]
+
 
 def describe(command: str, root: Path) -> Provenance:
     return Provenance(

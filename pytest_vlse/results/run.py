@@ -190,7 +190,7 @@ class Run:
         # A journal of format 1 has no digests, and its commits are all there is to go by.
         sittings = [self.header.provenance, *self.resumptions]
         live = self._live_sittings()
-        commits = sorted({sittings[sitting].commit[:7] for sitting in live} - {""})
+        commits = sorted({sittings[sitting].revision for sitting in live} - {""})
         if self.header.version == 1 and 0 in live and len(commits) > 1:
             return [
                 f"The run has results from commits {first_few(commits)}, so it can be neither "

@@ -59,7 +59,7 @@ def test_a_stored_run_is_compared_with_a_note_of_later_edits(study):
     [("helper.py", (), "changed during the run"), ("table.txt", ("-n1",), "mixes two versions")],
 )
 def test_an_edit_during_the_run_fails_the_gate(study, name, flags, words):
-    study.setenv("TROUBLE", f"os.system('echo pass >> {name}')")
+    study.setenv("TROUBLE", f"os.system('echo pass | tee -a {name[:-1]}?')")
     result = study.gate(*flags)
     assert (result.ret, words in result.text, name in result.text) == (1, True, True)
 

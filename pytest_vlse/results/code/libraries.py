@@ -1,5 +1,6 @@
 """Installed libraries, which are known by their versions and not by their files."""
 
+import os
 import site
 import sysconfig
 from functools import cached_property
@@ -8,13 +9,24 @@ from pathlib import Path
 
 # The test runner shapes no record.
 _RUNNER = ("pytest", "_pytest", "pluggy", "xdist", "execnet", "iniconfig", "packaging", "pygments")
-_ALSO_IDLE = ("__pycache__", "_distutils_hack", "py", "pip", "coverage", "hypothesis")
+_ALSO_IDLE = (
+    "__pycache__",
+    "_distutils_hack",
+    "_virtualenv",
+    "py",
+    "pip",
+    "coverage",
+    "hypothesis",
+)
 
 
 class Libraries:
     def __init__(self) -> None:
         self._sites = {Path(p).resolve() for p in (*site.getsitepackages(), *_user_site())}
-        self._standard = {Path(sysconfig.get_path(n)).resolve() for n in ("stdlib", "platstdlib")}
+        # The scripts, such as `pytest`, hold this machine's paths.
+        own = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
+        self._standard = {*own, *map(Path.resolve, own)}
+        self.folders = tuple(f"{path}{os.sep}" for path in own)
         self._versions: dict[str, str | None] = {}
 
     def site_of(self, path: Path) -> Path | None:

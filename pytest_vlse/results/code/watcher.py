@@ -17,7 +17,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR
 _EVENTS = frozenset(
     ("open", "os.rename", "os.remove", "subprocess.Popen", "os.system", "ctypes.dlopen")
 )
-_NOT_DATA = ("__pycache__", ".egg-info", ".dist-info")
+_NOT_DATA = ("__pycache__", ".egg-info", ".dist-info", ".pyc", ".nbi", ".nbc")
 _watching: list["CodeWatcher"] = []
 
 
@@ -36,6 +36,7 @@ class CodeWatcher:
         self._written: set[str] = set()
         self._modules: set[str] = set()
         self._module_count = 0
+        self._sources: set[str] = set()  # the files of those modules
         self._homes: dict[Path, str] = {}  # packages outside the root
         self._states: dict[str, tuple[int, int] | None] = {}  # of the files already digested
         self._expected: dict[str, str] = {}
@@ -59,14 +60,15 @@ class CodeWatcher:
         used, written, self._used, self._written = self._used, self._written, {}, set()
         found, self._expected = self._expected, {}
         since, self._last_look = self._last_look, time.time()
-        for path in written:
+        for path in written - self._sources:  # To rewrite a module in use is to edit it.
             if name := self._data_name(Path(path)):
                 found[name] = names.OUTPUT
         used = {_source_of(path): when for path, when in used.items()}
         if len(sys.modules) != self._module_count:
             found = self._new_modules(used, since) | found
         for path in used.keys() - written:
-            found = self._read_file(path) | found
+            for name, digest in self._read_file(path).items():
+                found.setdefault(name, digest)
         self._used = {}  # what digesting has just opened
         news = {
             name: digest
@@ -125,15 +127,19 @@ class CodeWatcher:
             if package.startswith("__") or not self._libraries.matters(package):
                 return {}  # the program that started Python
             folder = next((parent for parent in path.parents if parent.name == package), None)
-            self._homes[folder or path] = (folder or path).name
+            lone_name = module_name.replace(".", "-") + path.suffix
+            self._homes[folder or path] = package if folder else lone_name
         if not (name := self._name(path)):
             return {}
         self._states[file] = state
+        self._sources.add(file)
         # Edited between its import and now: what ran can no longer be read.
         is_lost = loaded < state[0] / 1e9 <= time.time()
         return {names.with_host(name, path): "edited" if is_lost else names.digest(path)}
 
     def _read_file(self, file: str) -> dict[str, str]:
+        if file.startswith(self._libraries.folders) and not self._is_at_home(file):
+            return {}  # the quick way for most files
         is_known = file in self._states
         state = _state(file)
         if state is None or (is_known and self._states[file] in (state, None)):
@@ -145,6 +151,9 @@ class CodeWatcher:
             return {}
         self._states[file] = state
         return {names.with_host(name, Path(file)): names.digest(Path(file))}
+
+    def _is_at_home(self, file: str) -> bool:
+        return file.startswith(tuple(map(str, self._homes)))
 
     def _data_name(self, path: Path) -> str | None:
         """The name of a file that is no module. Hidden files, caches and metadata have none."""
