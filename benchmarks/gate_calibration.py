@@ -1,119 +1,144 @@
 """How often the gate fails a build, for harmless and for harmful changes.
 
-    python benchmarks/gate_calibration.py [--trials 200] [--jobs N] [--fits FOLDER]
+    python benchmarks/gate_calibration.py [--trials 200] [--replicates 10] [--models GP,MLP]
 
-Each model is fitted, intact and damaged, to 40 replicates of the quick suite. A trial draws its
-replicates from those 40 and, for each case, one fit for the baseline and a differently seeded one
-for "now". The shipped gate then judges the two.
+Each model is fitted, intact and damaged, to 20 replicates of the quick suite. A trial draws its
+replicates from those and, for each case, one fit for the baseline and one for "now". The shipped
+rule then judges the two. The exit status is 1 if a row leaves its bounds.
 """
 
 import argparse
+import math
 import os
-import random
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+import zlib
 from pathlib import Path
-from statistics import geometric_mean
+from typing import NamedTuple
 
+import numpy as np
 from calibration import fits as fitting
-from calibration.fits import GPS, MODELS, POOL
-from msgspec import structs
+from calibration.trials import Change, Trial, load
 
-from pytest_vlse.analysis.gate import Side, judge
+from pytest_vlse.analysis.gate import judge
 from pytest_vlse.results import journal
 from pytest_vlse.results.run import Rules
 
-REPLICATES = (10, 5, 20)
-TARGETS = {"at most 1%": lambda share: share <= 0.01, "at least 95%": lambda share: share >= 0.95}
-HARMLESS, HARMFUL = TARGETS
+STEADY = ("GP", "textbook GP", "trees")  # The bounds on small losses hold for these.
+HELD_OUT = ("MLP", "TreedGP", "LHD")  # The rule was settled before any of their fits was seen.
+MODELS = (*STEADY, "boosting", "BASS", "uniform", *HELD_OUT)
 
 
 def everywhere(factor):
-    return lambda cell, victim: factor
+    return lambda trial, rng: factor
 
 
 def one_function(factor, others=1.0):
-    return lambda cell, victim: factor if cell.function == victim.function else others
+    def harm(trial, rng):
+        functions = trial.fits.function
+        return np.where(functions == functions[trial.victim], factor, others)[:, None]
+
+    return harm
 
 
-def one_cell(factor):
-    return lambda cell, victim: factor if cell == victim else 1.0
+def one_cell(factor, share=1.0):
+    def harm(trial, rng):
+        factors = np.ones(trial.shape)
+        factors[trial.victim, : math.ceil(share * trial.shape[1])] = factor
+        return factors
+
+    return harm
 
 
-# What changed, the target, the models, the fits used for "now", the factor on their errors, and
-# the number of gated methods.
+def scattered(share, factor, others):
+    def harm(trial, rng):
+        places = rng.permutation(math.prod(trial.shape)).reshape(trial.shape)
+        return np.where(places < share * places.size, factor, others)
+
+    return harm
+
+
+def as_promised(trial, rng):
+    """The overall loss that a pass of this very trial says it would have caught."""
+    return math.exp(trial.weighed()[0][0].detectable)
+
+
+class Row(NamedTuple):
+    title: str
+    change: Change
+    bounds: tuple[float, float] = (0, 100)  # on the percentage that fail, at ten replicates
+    bound_for: tuple[str, ...] = MODELS
+
+
+HARMLESS, HARMFUL = (0, 1), (95, 100)
 ROWS = [
-    ("reseeded", HARMLESS, MODELS, "intact", everywhere(1), 1),
-    ("reseeded, ten methods gated", HARMLESS, MODELS, "intact", everywhere(1), 10),
-    ("rows reordered", HARMLESS, MODELS, "reordered", everywhere(1), 1),
-    ("rounding-level changes", HARMLESS, MODELS, "rounded", everywhere(1), 1),
-    ("1% worse", HARMLESS, MODELS, "intact", everywhere(1.01), 1),
-    ("10% worse everywhere", HARMFUL, MODELS, "intact", everywhere(1.1), 1),
-    ("twice as bad on one function", HARMFUL, MODELS, "intact", one_function(2), 1),
-    ("the same, others 20% better", HARMFUL, MODELS, "intact", one_function(2, 0.8), 1),
-    ("the same, ten methods gated", HARMFUL, MODELS, "intact", one_function(2), 10),
-    ("one cell 100 times worse", HARMFUL, MODELS, "intact", one_cell(100), 1),
-    ("5% worse everywhere", "", MODELS, "intact", everywhere(1.05), 1),
-    ("one cell 3 times worse", "", MODELS, "intact", one_cell(3), 1),
-    ("made isotropic", HARMFUL, GPS, "isotropic", everywhere(1), 1),
-    ("nugget raised to 1e-4", HARMFUL, GPS, "nugget", everywhere(1), 1),
-    ("intervals a third narrower", "", GPS, "narrow", everywhere(1), 1),
-    ("intervals 4 times wider", "", GPS, "wide", everywhere(1), 1),
-    ("search cut to 5 iterations", "", GPS, "5 iterations", everywhere(1), 1),
-    ("search cut to one start", "", GPS, "one start", everywhere(1), 1),
+    Row("reseeded", Change(), HARMLESS),
+    Row("reseeded, ten methods gated", Change(methods=10), HARMLESS),
+    Row("reseeded, rows reordered", Change(variant="reordered"), HARMLESS),
+    Row("reseeded, rounding-level changes", Change(variant="rounded"), HARMLESS),
+    Row("reseeded, 1% worse", Change(everywhere(1.01)), HARMLESS),
+    Row("same seeds, rows reordered", Change(variant="reordered", reseeded=False), HARMLESS),
+    Row("same seeds, rounding-level changes", Change(variant="rounded", reseeded=False), HARMLESS),
+    Row("half of one cell 10 times worse", Change(one_cell(10, 0.5)), HARMFUL),
+    Row(
+        "same seeds, 3 of a cell 10 times worse",
+        Change(one_cell(10, 0.3), reseeded=False),
+        (100, 100),
+    ),
+    Row("a tenth 50 times worse, the rest 10% better", Change(scattered(0.1, 50, 0.9)), (99, 100)),
+    Row("one cell 100 times worse", Change(one_cell(100)), HARMFUL),
+    Row("one cell 3 times worse", Change(one_cell(3))),
+    Row("twice as bad on one function", Change(one_function(2)), HARMFUL, STEADY),
+    Row("the same, others 20% better", Change(one_function(2, 0.8)), HARMFUL, STEADY),
+    Row("the same, ten methods gated", Change(one_function(2), methods=10), HARMFUL, STEADY),
+    Row("10% worse everywhere", Change(everywhere(1.1)), HARMFUL, STEADY),
+    Row("5% worse everywhere", Change(everywhere(1.05))),
+    Row("the loss that a pass says it would catch", Change(as_promised), (90, 100)),
+    Row("made isotropic", Change(variant="isotropic"), HARMFUL),
+    Row("nugget raised to 1e-4", Change(variant="nugget"), HARMFUL),
+    Row("intervals a third narrower", Change(variant="narrow")),
+    Row("intervals 4 times wider", Change(variant="wide")),
+    Row("search cut to 5 iterations", Change(variant="5 iterations")),
+    Row("search cut to one start", Change(variant="one start")),
 ]
 
 
-@cache
-def load_fits(folder):
-    """Records by model and variant, then by cell and replicate, then by seed."""
-    fits = defaultdict(lambda: defaultdict(list))
-    for record in journal.read(folder).records():
-        model, variant, _ = record.method.split("/")
-        fits[model, variant][record.cell, record.replicate].append(record)
-    return fits
+def fitted(model, arguments):
+    folder = arguments.fits / model
+    if not (folder / journal.FILE_NAME).exists() or not journal.read(folder).finished:
+        # A test's id ends with its model, and -k cannot match a space.
+        others = [m.split()[0] for m in MODELS if model in m and m != model]
+        selection = " and not ".join([model.split()[0], *others])
+        pytest = [sys.executable, "-m", "pytest", fitting.__file__, f"-n={arguments.jobs}"]
+        command = [*pytest, "-k", selection, f"--vlse-report={folder}"]
+        subprocess.run(command, check=True, capture_output=True)
+    return load(folder)
 
 
-def trial_sides(fits, model, row, replicates, rng):
-    *_, variant, factor, methods = row
-    cells = sorted({cell for cell, _ in fits[model, "intact"]})
-    victim = rng.choice(cells)
-    before, after = [], []
-    for cell in cells:
-        for replicate in rng.sample(range(POOL), replicates):
-            intact = fits[model, "intact"][cell, replicate]
-            for method in range(methods):
-                old, new = rng.sample(intact, 2)
-                if variant != "intact":
-                    (new,) = fits[model, variant][cell, replicate]
-                    old = rng.choice(intact[1:])
-                harm = factor(cell, victim) if method == 0 else 1
-                scores = {k: v * harm for k, v in new.scores.items()}
-                before.append(structs.replace(old, method=f"m{method}"))
-                after.append(structs.replace(new, method=f"m{method}", scores=scores))
-    return Side(before), Side(after)
+def entry(fits, row, model, arguments):
+    """The percentage of trials that fail, as text, and whether it is within the row's bounds."""
+    if row.change.variant not in fits.scores:
+        return "", True
+    rng = np.random.default_rng(zlib.crc32(f"{row.title} {model}".encode()))
+    failures, log_ratios = 0, []
+    for number in range(arguments.trials):
+        trial = Trial(fits, row.change, arguments.replicates, rng)
+        assert number > 0 or trial.agrees_with_judge()
+        findings, over_own = trial.weighed()
+        failures += any(found.failed for found in findings)
+        log_ratios.append(over_own.mean())
+    percent = 100 * failures / arguments.trials
+    text = f"{percent:.3g}"
+    if row.change.variant in fitting.GP_DAMAGE or row.change.harm is as_promised:
+        text += f" at {math.exp(np.mean(log_ratios)):.2f}x"
+    is_bound = model in row.bound_for and arguments.replicates == 10
+    within = not is_bound or row.bounds[0] <= percent <= row.bounds[1]
+    return text if within else f"{text} missed", within
 
 
-def outcome(folder, index, model, replicates, trials):
-    """The share of trials that fail, and the geometric mean of their RMSPE ratios."""
-    rng = random.Random(f"{index} {model} {replicates}")
-    failures, ratios = 0, []
-    for _ in range(trials):
-        sides = trial_sides(load_fits(folder), model, ROWS[index], replicates, rng)
-        verdict = judge(*sides, Rules())
-        assert verdict.compared == verdict.total, verdict.problems
-        failures += not verdict.passed
-        ratios.append(next(g.ratio for g in verdict.groups if g.metric == "rmspe"))
-    return failures / trials, geometric_mean(ratios)
-
-
-def seconds_for_10_000_pairs(folder):
-    row = ("intact", everywhere(1), 50)
-    sides = trial_sides(load_fits(folder), "GP", row, 10, random.Random(0))
+def seconds_for_10_000_pairs(fits):
+    sides = Trial(fits, Change(methods=50), 10, np.random.default_rng(0)).as_records()
     start = time.process_time()
     assert judge(*sides, Rules()).compared == 10_000
     return time.process_time() - start
@@ -122,39 +147,21 @@ def seconds_for_10_000_pairs(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--replicates", type=int, default=10)
+    parser.add_argument("--models", type=lambda text: text.split(","), default=MODELS)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for the fits")
     parser.add_argument("--fits", type=Path, default=Path(".vlse/calibration"), help="is reused")
     arguments = parser.parse_args()
-    flag = "resume" if (arguments.fits / journal.FILE_NAME).exists() else "report"
-    pytest = [sys.executable, "-m", "pytest", fitting.__file__, f"-n={arguments.jobs}"]
-    subprocess.run([*pytest, f"--vlse-{flag}={arguments.fits}"], check=True, capture_output=True)
-
-    print("| change | target at 10 |", " | ".join(MODELS), "|\n|---|---|" + "---|" * len(MODELS))
-    missed = 0
-    with ProcessPoolExecutor(arguments.jobs) as pool:
-        futures = {
-            (index, model, count): pool.submit(
-                outcome, arguments.fits, index, model, count, arguments.trials
-            )
-            for index, row in enumerate(ROWS)
-            for model in row[2]
-            for count in REPLICATES
-        }
-        for index, (change, target, models, variant, *_) in enumerate(ROWS):
-            entries = dict.fromkeys(MODELS, "")
-            for model in models:
-                results = [futures[index, model, count].result() for count in REPLICATES]
-                (share, ratio), (few, _), (many, _) = results
-                entries[model] = f"**{100 * share:.3g}** ({100 * few:.3g}, {100 * many:.3g})"
-                if variant in fitting.GP_DAMAGE:
-                    entries[model] += f" at {ratio:.2f}x"
-                if target and not TARGETS[target](share):
-                    entries[model] += " missed"
-                    missed += 1
-            print("|", " | ".join([change, target, *entries.values()]), "|", flush=True)
-    seconds = seconds_for_10_000_pairs(arguments.fits)
-    print(f"\nGating 10,000 pairs: {seconds:.2f} s (target: under 2 s)")
-    return int(missed > 0 or seconds >= 2)
+    fits = {model: fitted(model, arguments) for model in arguments.models}
+    print("| change |", " | ".join(fits), "|\n|---|" + "--:|" * len(fits))
+    missed = False
+    for row in ROWS:
+        texts, within = zip(*(entry(fits[m], row, m, arguments) for m in fits), strict=True)
+        missed |= not all(within)
+        print("|", " | ".join([row.title, *texts]), "|", flush=True)
+    seconds = seconds_for_10_000_pairs(fits[arguments.models[0]])
+    print(f"\nGating 10,000 pairs: {seconds:.2f} s (limit: 2 s)")
+    return int(missed or seconds >= 2)
 
 
 if __name__ == "__main__":

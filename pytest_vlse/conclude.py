@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_vlse.analysis.gate import Side, Verdict, judge
+from pytest_vlse.analysis.gate import Side, Verdict, accepted_levels, judge, judge_save
 from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import Block, Heading
 from pytest_vlse.report.summary import Summary
@@ -25,8 +25,9 @@ class Check(NamedTuple):
 def side_of(source: Run | Baseline, *, partial: bool = False) -> Side:
     """A run or a baseline, as one side of the gate."""
     if isinstance(source, Baseline):
-        return Side(source.cases, source.versions)
-    return Side(source.records(), source.plan.versions, source.flaws(excuse_skips=partial))
+        return Side.of_baseline(source)
+    flaws, header = source.flaws(excuse_skips=partial), source.header
+    return Side(source.records(), source.plan.versions, flaws, header.rules, header.version > 1)
 
 
 def should_prune(verdict: Verdict, run: Run, stored: Baseline, *, partial: bool) -> bool:
@@ -42,6 +43,7 @@ class Conclusion:
         self.summary = Summary(run)
         self.checks: list[Check] = []
         self.verdict: Verdict | None = None
+        self._sides: tuple[Side, Side] | None = None
         self.objections: list[str] = []  # the caller's own reasons neither to pass nor to save
 
     def gate(
@@ -54,9 +56,8 @@ class Conclusion:
     ) -> Check:
         now = side_of(self.run, partial=partial)
         now = now._replace(flaws=[*now.flaws, *self.objections])
-        verdict = self.verdict = judge(
-            side_of(before, partial=partial), now, rules, partial=partial
-        )
+        self._sides = side_of(before, partial=partial), now
+        verdict = self.verdict = judge(*self._sides, rules, partial=partial)
         blocks = verdict_blocks(verdict, remedies(verdict) if remedies else None)
         return self._checked("gate", verdict.passed, blocks)
 
@@ -69,10 +70,11 @@ class Conclusion:
             return self.refuse_save(shown or path, ["The gate failed."])
         if flaws := [*self.run.flaws(), *self.objections]:
             return self.refuse_save(shown or path, flaws)
-        saved = baseline.save(self.run, path, prune=prune)
-        return self._checked(
-            "save", True, saved_blocks(saved, shown or path, self.run.header.rules)
-        )
+        rules = self.verdict.rules if self.verdict else self.run.header.rules
+        accepted = accepted_levels(*self._sides, rules) if self._sides else None
+        saved = baseline.save(self.run, path, prune=prune, rules=rules, accepted=accepted)
+        blocks = saved_blocks(saved, shown or path, judge_save(saved, rules))
+        return self._checked("save", True, blocks)
 
     def refuse_save(self, path: Path, reasons: Sequence[str]) -> Check:
         return self._checked("save", False, [Heading(f"{path} was not saved."), *reasons])

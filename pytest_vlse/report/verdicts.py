@@ -1,20 +1,20 @@
 """The gate's verdict, and what a save changed, in words."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_vlse.analysis.gate import Side, judge
 from pytest_vlse.analysis.gate.pairing import FEWEST_REPLICATES
+from pytest_vlse.analysis.gate.rule import COLLAPSE
 from pytest_vlse.analysis.gate.verdict import Group, Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Command, Heading, Table, number
 from pytest_vlse.results.baseline import Saved
-from pytest_vlse.results.run import Rules
 
 _MOST_ROWS = 8
+_SEEDS = ("random_state", "seed")
 
 
 class Remedies(NamedTuple):
@@ -38,9 +38,12 @@ def headline(verdict: Verdict) -> str:
 def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterator[Block]:
     yield Heading(headline(verdict))
     yield from (*verdict.flaws, *verdict.problems, *verdict.notes)
+    if verdict.loosened:
+        yield f"Loosened since the baseline: {'; '.join(verdict.loosened)}."
     yield from _overall(verdict)
     if regressed := verdict.found("regressed"):
         yield from _regressions(verdict, regressed)
+    yield from _limits_of_a_pass(verdict) if verdict.passed else _parameters(verdict)
     yield from _improvements(verdict)
     for shift in verdict.rivals:
         among = f"SRR of {shift.method} among {', '.join(shift.rivals)}"
@@ -52,25 +55,34 @@ def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterat
         yield from _remedies(verdict, remedies)
 
 
-def saved_blocks(saved: Saved, path: Path, rules: Rules) -> Iterator[Block]:
+def saved_blocks(saved: Saved, path: Path, verdict: Verdict) -> Iterator[Block]:
+    """What a save changed. `verdict` compares its cases with those that they replaced."""
     old, new = ({case.key: case for case in side.cases} for side in saved[:2])
     ran = {record.key for record in saved.ran}
+    same = [
+        (old[key].scores, old[key].policy) == (new[key].scores, new[key].policy)
+        for key in ran & old.keys()
+    ]
     counts = {
         "new": len(ran - old.keys()),
-        "changed": sum(old[key] != new[key] for key in ran & old.keys()),
-        "unchanged": sum(old[key] == new[key] for key in ran & old.keys()),
+        "changed": same.count(False),
+        "unchanged": same.count(True),
         "kept though not run": len(new.keys() - ran),
         "pruned": len(old.keys() - new.keys()),
     }
     detail = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     yield Heading(f"Saved {counted(len(new), 'case')} to {path}: {detail}.")
     if counts["changed"]:
-        verdict = judge(Side(saved.before.cases), Side(saved.ran), rules, partial=True)
         yield from _overall(verdict)
         cells = sorted((g for g in verdict.groups if g.kind == "cell"), key=lambda g: -g.ratio)
-        limit = 1 + rules.tolerance
+        limit = 1 + verdict.rules.tolerance
         yield from _titled("Got worse", [g for g in cells if g.ratio > limit])
         yield from _titled("Got better", [g for g in reversed(cells) if g.ratio < 1 / limit])
+    if held := sum(bool(new[key].accepted) for key in ran):
+        yield (
+            f"So that small losses cannot add up, the gate holds {counted(held, 'case')} to "
+            "earlier scores. A save without the gate accepts the new ones."
+        )
     replicates = Counter(key[:2] for key in new)
     if thin := sum(count < FEWEST_REPLICATES for count in replicates.values()):
         yield f"A gate needs {FEWEST_REPLICATES} replicates, and {counted(thin, 'cell')} had fewer."
@@ -116,6 +128,41 @@ def _overall(verdict: Verdict) -> Iterator[Block]:
         yield Table(header, rows, text_columns=2)
 
 
+def _limits_of_a_pass(verdict: Verdict) -> Iterator[Block]:
+    """The worst that the gate saw, and what it could not have seen."""
+    if cells := [group for group in verdict.groups if group.kind == "cell"]:
+        worst = max(cells, key=lambda group: group.ratio)
+        yield f"The worst cell is {worst.name}, at {_times(worst.ratio)} ({_whose(worst)})."
+    suites = [group for group in verdict.groups if group.kind == "suite"]
+    if losses := sorted(((g.detectable, _whose(g)) for g in suites if g.detectable), reverse=True):
+        each = first_few(f"{ratio - 1:.1%} in {whose}" for ratio, whose in losses)
+        yield f"The smallest overall loss that this run would have caught, 19 times in 20: {each}."
+        floored = [f"{g.floored:,} of {g.cases:,} for {_whose(g)}" for g in suites if g.floored]
+        yield f"Cases under the floor, where no change counts: {first_few(floored) or 'none'}."
+
+
+def _whose(group: Group) -> str:
+    return f"{group.metric} of {group.method}"
+
+
+def _parameters(verdict: Verdict) -> Iterator[Block]:
+    by_method = defaultdict(list)
+    for change in verdict.changed_parameters:
+        by_method[change.method].append(change)
+    for method, changes in by_method.items():
+        each = (
+            f"{c.name} {c.before or '(not given)'} -> {c.after or '(not given)'}" for c in changes
+        )
+        yield f"Parameters of {method} that changed: {first_few(each, 20)}."
+        for change in changes:
+            if change.name.rpartition("__")[2] in _SEEDS and change.after not in (None, "None"):
+                yield (
+                    f"All replicates share a fixed {change.name}, so one unlucky seed can look "
+                    f"like a loss. With {change.name}=None each case gets its own, and the gate "
+                    "averages over seeds."
+                )
+
+
 def _titled(title: str, groups: list[Group]) -> Iterator[Block]:
     if groups:
         shown = f" ({_MOST_ROWS} of {len(groups)} shown)" if len(groups) > _MOST_ROWS else ""
@@ -134,12 +181,20 @@ def _regressions(verdict: Verdict, regressed: list[Group]) -> Iterator[Block]:
         for group in verdict.groups
         if group.kind == "cell"
         and (group.method, group.metric) in affected
-        and (group.finding == "regressed" or group.ratio > 1 + verdict.rules.tolerance)
+        and (group.finding == "regressed" or group.ratio > 1 + _tolerance(group, verdict))
     ]
     cells.sort(key=lambda group: (group.finding != "regressed", -group.ratio))
     yield from _titled("Worst cells", cells)
+    if collapsed := [g for g in cells if g.collapses]:
+        collapsed.sort(key=lambda group: -group.collapses)
+        each = (f"{g.collapses} of {g.cases} in {g.name} ({_whose(g)})" for g in collapsed)
+        yield f"Cases that collapsed, to over {COLLAPSE} times the usual loss: {first_few(each)}."
     yield from _titled(f"Cases over {verdict.rules.max_ratio:g} times worse", worst_first("case"))
     yield "Against its own baseline, an SRR of 3 vs 3 is no change and 4 vs 1 a clear loss."
+
+
+def _tolerance(group: Group, verdict: Verdict) -> float:
+    return verdict.rules.tolerance if group.tolerance is None else group.tolerance
 
 
 def _improvements(verdict: Verdict) -> Iterator[Block]:

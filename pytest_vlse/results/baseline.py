@@ -1,29 +1,31 @@
 """The baseline file: sorted JSON with one case a line, and nothing that varies between runs."""
 
 import gzip
-import hashlib
 import json
 import math
 import re
-import tempfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from filelock import FileLock
-from msgspec import structs
+from msgspec import field, structs
 
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results import files
-from pytest_vlse.results.record import Record, Stored
-from pytest_vlse.results.run import Run
+from pytest_vlse.results.locking import exclusively
+from pytest_vlse.results.record import Key, Record, Stored
+from pytest_vlse.results.run import Rules, Run
 from pytest_vlse.scores import SCORES, TIMINGS
 
 FORMAT = "pytest-vlse baseline"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 2**30
+MOST_EXPANSION = 100  # of a .gz file; real baselines expand 10 to 30 times
 UNCHANGED_WITHIN = 1e-4
+
+Levels = Mapping[Key, Mapping[str, float]]
 
 
 class Baseline(Stored, frozen=True):
@@ -32,6 +34,9 @@ class Baseline(Stored, frozen=True):
     versions: dict[str, str]  # of the libraries, when a case last changed
     sources: dict[str, str]  # each method's test file
     cases: tuple[Record, ...]
+    rules: Rules | None = None  # in force at the last save; format 1 lacks them
+    # Only in the file: what all cases of a method share. `read` hands it back to the cases.
+    parameters: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 EMPTY = Baseline(FORMAT, VERSION, {}, {}, ())
@@ -50,8 +55,7 @@ def read(path: Path) -> Baseline:
     remedy = f"Restore it from version control or, if it is lost, delete it and run: {remake}"
     try:
         files.check_size(path, MOST_BYTES)
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            content = file.read(MOST_BYTES)
+        content = _expanded(path) if path.suffix == ".gz" else path.read_bytes()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The baseline cannot be read: {error}. {remedy}") from None
     if marker := re.search(rb"^(<{7}|>{7})", content, re.MULTILINE):
@@ -67,12 +71,34 @@ def read(path: Path) -> Baseline:
         _check_cases(baseline.cases)
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Check the path.") from None
     except (ValueError, RecursionError) as error:
         # Never advise deleting what may be some other file.
         other = "Check the path, or make a baseline with: pytest --vlse-save=FILE"
         advice = remedy if FORMAT.encode() in content else other
         raise InputError(f"{path} is not a readable baseline: {error}. {advice}") from None
-    return baseline
+    cases = tuple(
+        structs.replace(case, parameters=shared | case.parameters)
+        if (shared := baseline.parameters.get(case.method))
+        else case
+        for case in baseline.cases
+    )
+    return structs.replace(baseline, cases=cases, parameters={})
+
+
+def _expanded(path: Path) -> bytes:
+    most = min(max(MOST_EXPANSION * path.stat().st_size, 2**20), MOST_BYTES)
+    content = bytearray()
+    with gzip.open(path) as file:
+        while piece := file.read(2**20):  # One large read would reserve all that it may need.
+            content += piece
+            if len(content) > most:
+                raise InputError(
+                    f"{path} expands to over {most / 2**20:,.0f} MiB, which no baseline of its "
+                    "size does. Check the path, or restore it from version control."
+                )
+    return bytes(content)
 
 
 def read_if_present(path: Path) -> Baseline:
@@ -93,14 +119,38 @@ def _check_cases(cases: tuple[Record, ...]) -> None:
 
 
 def encode(baseline: Baseline) -> str:
-    head = {name: getattr(baseline, name) for name in ("format", "version", "versions", "sources")}
+    shared = _shared_parameters(baseline.cases)
+    head = structs.asdict(baseline) | {"parameters": shared}
+    del head["cases"]
     fields = "".join(f'"{name}": {files.encode(value)},\n' for name, value in head.items())
-    cases = ",\n".join(files.encode(case.for_json()) for case in baseline.cases)
+    lines = []
+    for case in baseline.cases:
+        own = {n: v for n, v in case.parameters.items() if n not in shared.get(case.method, ())}
+        lines.append(files.encode(structs.replace(case, parameters=own).for_json()))
+    cases = ",\n".join(lines)
     return f'{{\n{fields}"cases": [\n{cases}\n]\n}}\n'
 
 
-def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
-    """Update the baseline at `path` with the gated records of a flawless run."""
+def _shared_parameters(cases: tuple[Record, ...]) -> dict[str, dict[str, str]]:
+    shared: dict[str, dict[str, str]] = {}
+    for case in cases:
+        so_far = shared.get(case.method, case.parameters)
+        shared[case.method] = dict(sorted(so_far.items() & case.parameters.items()))
+    return {method: parameters for method, parameters in shared.items() if parameters}
+
+
+def save(
+    run: Run,
+    path: Path,
+    *,
+    prune: bool = False,
+    rules: Rules | None = None,
+    accepted: Levels | None = None,
+) -> Saved:
+    """Update the baseline at `path` with the gated records of a flawless run.
+
+    A save under the gate passes the `accepted` levels, to which later runs are still held.
+    """
     if flaws := run.flaws():
         raise InputError(" ".join(flaws))
     ran = [record for record in run.records() if record.policy.gated]
@@ -112,13 +162,12 @@ def save(run: Run, path: Path, *, prune: bool = False) -> Saved:
                 f"gate= names {absent[0]}, which {record.name} did not record, so no gate could "
                 f"pass. It recorded {', '.join(record.scores)}."
             )
-    # The lock lives elsewhere so that none is left beside a committed file.
-    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with FileLock(Path(tempfile.gettempdir(), f"pytest-vlse-{name}.lock")):
+    with exclusively(path):
         before = read_if_present(path)
         if prune:
             check_prunable(run, before)
-        after = _updated(before, run, ran, prune)
+        after = _updated(before, run, ran, prune, accepted or {})
+        after = structs.replace(after, rules=rules or run.header.rules)
         if after != before:
             content = encode(after).encode()
             files.write_atomically(
@@ -156,9 +205,11 @@ def _file_name(test: str) -> str:
     return test.partition("::")[0].rpartition("/")[2]
 
 
-def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Baseline:
+def _updated(
+    before: Baseline, run: Run, ran: list[Record], prune: bool, accepted: Levels
+) -> Baseline:
     old = {case.key: case for case in before.cases}
-    new = {record.key: _entry(record, old.get(record.key)) for record in ran}
+    new = {r.key: _entry(r, old.get(r.key), accepted.get(r.key, {})) for r in ran}
     cases = new if prune else old | new
     sources = dict(before.sources)
     for method, file in {record.method: record.test.partition("::")[0] for record in ran}.items():
@@ -173,7 +224,7 @@ def _updated(before: Baseline, run: Run, ran: list[Record], prune: bool) -> Base
     )
 
 
-def _entry(record: Record, stored: Record | None) -> Record:
+def _entry(record: Record, stored: Record | None, levels: Mapping[str, float]) -> Record:
     """What is stored of a record, keeping stored values that differ only by rounding."""
     # The user's ungated metrics stay out: they may well be timings.
     names = [n for n in record.scores if n in SCORES or n in record.policy.metrics]
@@ -185,9 +236,20 @@ def _entry(record: Record, stored: Record | None) -> Record:
         # The other scores follow from these, but some, such as RIL, magnify rounding.
         deciding = {"rmspe", "interval_score", *record.policy.metrics} & scores.keys()
         unchanged = deciding <= kept.keys() and scores.keys() == stored.scores.keys()
-        scores |= stored.scores if unchanged else kept
-    entry = Record(*record.key, record.size, scores=scores, data=data)
-    return entry if entry.policy == record.policy else structs.replace(entry, policy=record.policy)
+        scores |= stored.scores if unchanged and stored.yardstick == record.yardstick else kept
+    entry = Record(
+        *record.key,
+        record.size,
+        scores=scores,
+        data=data,
+        parameters=record.parameters,
+        accepted={n: v for n, v in levels.items() if n in scores and not _same(n, v, record)},
+    )
+    # A field is left out of the file only if it is the very object that is its default.
+    for name in ("policy", "yardstick"):
+        if getattr(record, name) != getattr(entry, name):
+            entry = structs.replace(entry, **{name: getattr(record, name)})
+    return entry
 
 
 def _same(name: str, stored: float, record: Record) -> bool:

@@ -12,7 +12,7 @@ from pytest_vlse.results import files
 
 FILE_NAME = "gate.json"
 FORMAT = "pytest-vlse verdict"
-VERSION = 1
+VERSION = 2
 V = TypeVar("V", bound=msgspec.Struct)
 
 

@@ -87,9 +87,12 @@ class Record(Stored, frozen=True):
     parameters: dict[str, str] = {}  # the method's settings, as the user gave them
     yardstick: Edition = Edition()  # design studies: of the built-in emulator that scored it
     repeats: bool | None = None  # whether a second run gave the same scores; None if there was none
+    # In a baseline: earlier values of gated scores, to which the gate still holds the method.
+    accepted: dict[str, float] = {}
 
     def __post_init__(self) -> None:
-        if any(isinstance(value, float) and math.isnan(value) for value in self.scores.values()):
+        values = (*self.scores.values(), *self.accepted.values())
+        if any(isinstance(value, float) and math.isnan(value) for value in values):
             raise ValueError("a score is NaN")
 
     @property
@@ -123,9 +126,16 @@ class Record(Stored, frozen=True):
         magnitude = self.data.magnitude if self.cell.settings.scale == "original" else 1.0
         return max(FLOOR * self.data.sd, 1e-13 * magnitude, 1e-300)
 
+    def level_of(self, score: str) -> float:
+        """The value with which the gate compares a later run."""
+        return self.accepted.get(score, self.scores[score])
+
     def for_json(self) -> "Record":
         """A copy with infinite scores spelled as text, since JSON has no number for them."""
-        if all(map(math.isfinite, self.scores.values())):
+        if all(map(math.isfinite, (*self.scores.values(), *self.accepted.values()))):
             return self
-        spelled = {name: v if math.isfinite(v) else str(v) for name, v in self.scores.items()}
-        return structs.replace(self, scores=spelled)
+        return structs.replace(self, scores=_spelled(self.scores), accepted=_spelled(self.accepted))
+
+
+def _spelled(scores: dict[str, float]) -> dict[str, float | str]:
+    return {name: value if math.isfinite(value) else str(value) for name, value in scores.items()}

@@ -1,16 +1,20 @@
 """How much worse each case became, on a scale that all functions and scores share."""
 
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_vlse.analysis.gate.pairing import Pair
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.record import Record
+from pytest_vlse.results.record import Policy
+from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import SCORES, direction_of
 
+ROUNDING = 2e-4  # Stored values may be 1e-4 off, which must not count even at tolerance=0.
 _HUGE = 1e300
 
 
@@ -21,42 +25,74 @@ class CellChange:
     pairs: list[Pair]
     before: Array
     after: Array
-    log_ratios: Array  # positive is worse
-    luck: Array  # the log of how far a case's baseline beat its cell's mean; 0 if it did not
+    over_own: Array  # logs of how many times worse than the case's own baseline
+    over_median: Array  # and than the median of the cell's
+    tolerance: float
     allowance: float  # log(1 + tolerance)
+    floored: int  # cases whose score now lies under its floor
     srr_before: float
     srr_after: float
 
 
-def cell_change(pairs: list[Pair], metric: str, default_tolerance: float) -> CellChange:
-    policy = pairs[0].after.policy
-    tolerance = default_tolerance if policy.tolerance is None else policy.tolerance
-    values = np.array([[record.scores[metric] for record in pair] for pair in pairs]).T
-    sizes = np.clip(_sizes(values, metric, [pair.before for pair in pairs]), -_HUGE, _HUGE)
-    turned = metric in SCORES and SCORES[metric].as_loss
-    higher = not turned and direction_of(metric, policy.directions) == "higher"
-    sign = -1.0 if higher else 1.0
-    if (sizes > 0).all():
-        losses = sign * np.log(sizes)
-        log_ratios = losses[1] - losses[0]
-        luck = np.maximum(np.logaddexp.reduce(losses[0]) - np.log(len(pairs)) - losses[0], 0)
-    else:  # Ratios mean nothing here, so a relative difference stands in.
-        luck = np.zeros(len(pairs))
-        typical = np.abs(sizes[0]).mean() or np.abs(sizes[1]).mean() or 1.0
-        with np.errstate(over="ignore"):
-            change = sign * (sizes[1] - sizes[0]) / typical
-        log_ratios = np.sign(change) * np.log1p(np.minimum(np.abs(change), _HUGE))
-    # The margin keeps stored values, which may be 1e-4 off, from counting at tolerance=0.
-    allowance = max(float(np.log1p(tolerance)), 2e-4)
-    tied: NDArray[np.bool_] = np.abs(log_ratios) <= allowance
-    srr = rank(sign * np.array([sizes[0], np.where(tied, sizes[0], sizes[1])])).srr
-    return CellChange(pairs, values[0], values[1], log_ratios, luck, allowance, *srr.tolist())
+def tolerance_of(policy: Policy, metric: str, rules: Rules) -> float:
+    """The loss in this score that the gate lets pass."""
+    return rules.tolerance if policy.tolerance is None else policy.tolerance
 
 
-def _sizes(values: Array, metric: str, baseline: list[Record]) -> Array:
-    """Scores as magnitudes whose ratios mean something."""
-    if (row := SCORES.get(metric)) is None:
-        return values
-    if row.as_loss:
-        values = row.as_loss(values, baseline[0].cell.settings.level)
-    return np.maximum(values, [r.floor for r in baseline] if row.in_output_units else row.floor)
+def cell_changes(pairs: Sequence[Pair], metric: str, rules: Rules) -> list[CellChange]:
+    cells = defaultdict(list)
+    for pair in pairs:
+        cells[pair.after.cell].append(pair)
+    return [_cell_change(cell, metric, rules) for cell in cells.values()]
+
+
+def _cell_change(pairs: list[Pair], metric: str, rules: Rules) -> CellChange:
+    values = np.array([(pair.before.level_of(metric), pair.after.scores[metric]) for pair in pairs])
+    (old, new), sign, floored = _magnitudes(values.T, metric, pairs)
+    median = median_of(old)
+    references = np.array([old, np.full_like(old, median)])
+    if min(old.min(), new.min()) > 0:
+        over_own, over_median = sign * (np.log(new) - np.log(references))
+    else:
+        over_own, over_median = sign * _relative(references, new, median_of(np.abs(old)))
+    tolerance = tolerance_of(pairs[0].after.policy, metric, rules)
+    allowance = max(math.log1p(tolerance), ROUNDING)
+    srr = rank(sign * np.array([old, np.where(np.abs(over_own) <= allowance, old, new)])).srr
+    before, after = values.T
+    return CellChange(
+        pairs, before, after, over_own, over_median, tolerance, allowance, floored, *srr.tolist()
+    )
+
+
+def _magnitudes(values: Array, metric: str, pairs: list[Pair]) -> tuple[Array, int, int]:
+    """The scores as magnitudes, 1 if more is worse or else -1, and the count under the floor."""
+    first = pairs[0].after
+    sign = -1 if direction_of(metric, first.policy.directions) == "higher" else 1
+    floored = 0
+    if row := SCORES.get(metric):
+        if row.as_loss:
+            values, sign = row.as_loss(values, first.cell.settings.level), 1
+        floors = [pair.before.floor for pair in pairs] if row.in_output_units else row.floor
+        floored = int(np.count_nonzero(values[1] < floors))
+        values = np.maximum(values, floors)
+    return np.clip(values, -_HUGE, _HUGE), sign, floored
+
+
+def _relative(old: Array, new: Array, typical: float) -> Array:
+    """What stands in for a log ratio where values are not all positive.
+
+    The unit is a median, so that one huge value hides nothing, or the case's own size if larger.
+    """
+    unit = np.maximum(np.minimum(np.abs(old), np.abs(new)), typical)
+    unit = np.where(unit > 0, unit, np.maximum(np.abs(new - old), 1 / _HUGE))
+    with np.errstate(over="ignore"):
+        change = (new - old) / unit
+    relative: Array = np.sign(change) * np.log1p(np.minimum(np.abs(change), _HUGE))
+    return relative
+
+
+def median_of(values: Array) -> float:
+    """The median, also of values whose sum would overflow."""
+    ordered = sorted(values.tolist())
+    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    return float(low if low == high or math.isinf(low) else low / 2 + high / 2)

@@ -1,14 +1,50 @@
 """Matching each case with its baseline, and naming every case that cannot be compared."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pytest_vlse.errors import counted, first_few
-from pytest_vlse.results.record import Cell, Record, Settings
+from pytest_vlse.results.baseline import Baseline
+from pytest_vlse.results.record import Cell, Policy, Record, Settings
+from pytest_vlse.results.run import Rules
+from pytest_vlse.scores import DESIGN_CRITERIA, SCORES
 
 FEWEST_REPLICATES = 5
+_DATA_CHANGED = (
+    "data changed in {}: the function, the design or the root seed is not the baseline's."
+)
+_NEW_INTERVALS = "The baseline has no intervals for {}: save to gate them."
+_YARDSTICK = "The yardstick changed: pytest-vlse's built-in emulator, which scores the designs, "
+_NEW_YARDSTICK_INTERVALS = (
+    _YARDSTICK + "gives other intervals than when the baseline was made. So the scores of "
+    "intervals were not compared for {}: save to gate them again."
+)
+_NEW_YARDSTICK_SAME_DESIGN = (
+    _YARDSTICK + "is not the one that made the baseline, so its scores were not compared. "
+    "The designs of {} are unchanged: save now, so that a later change can be judged."
+)
+_NEW_YARDSTICK_AND_DESIGN = (
+    _YARDSTICK + "is not the one that made the baseline, so it cannot judge the changed designs "
+    "in {}. This says nothing against them. Save a baseline from your earlier design with this "
+    "version of pytest-vlse, then gate the new one against it."
+)
+
+
+class Side(NamedTuple):
+    """A baseline or a run, as the gate sees it."""
+
+    records: Sequence[Record]
+    versions: Mapping[str, str] = {}
+    flaws: Sequence[str] = ()
+    rules: Rules | None = None  # those in force when it was made, if it recorded them
+    has_parameters: bool = True  # Format 1 did not record them.
+
+    @classmethod
+    def of_baseline(cls, stored: Baseline) -> "Side":
+        return cls(stored.cases, stored.versions, (), stored.rules, stored.version > 1)
 
 
 class Pair(NamedTuple):
@@ -39,61 +75,85 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
     resettled = _with_other_settings(absent, new)
     pairing.total = len(before.keys() | after.keys()) - len(resettled)
     _report_unmatched(pairing, absent, new, resettled, partial)
-
-    changed, new_intervals = [], set()
-    lacking: defaultdict[str, list[Record]] = defaultdict(list)
-    replicates: Counter[tuple[str, Cell]] = Counter()
-    names = {}
-    for key in sorted(before.keys() & after.keys()):
-        pair = Pair(before[key], after[key])
-        if pair.before.status != "ok" or pair.after.status != "ok":
-            continue
-        if not (pair.before.data and pair.after.data and pair.before.data.matches(pair.after.data)):
-            changed.append(pair.after)
-            continue
-        # Also beside a missing score, or accepting that change would hide a loss in the others.
-        for metric in gated_metrics(pair):
-            if metric in pair.before.scores and metric in pair.after.scores:
-                pairing.pairs[pair.after.method, metric].append(pair)
-        if gap := _missing_score(pair):
-            lacking[gap].append(pair.after)
-        else:
-            pairing.compared += 1
-            replicates[key[:2]] += 1
-            names[key[:2]] = f"{key[0]} on {key[1].function}-{pair.after.size}"
-            if "interval_score" in pair.after.scores.keys() - pair.before.scores.keys():
-                new_intervals.add(pair.after.method)
-    if new_intervals:
-        methods = first_few(sorted(new_intervals))
-        pairing.notes.append(f"The baseline has no intervals for {methods}: save to gate them.")
-    if changed:
-        cause = "the function, the design or the root seed is not the baseline's"
-        pairing.problems.append(f"data changed in {_listed(changed)}: {cause}.")
-    pairing.problems += (f"{gap} in {_listed(cases)}." for gap, cases in lacking.items())
-    if thin := [f"{names[c]} ({n})" for c, n in replicates.items() if n < FEWEST_REPLICATES]:
-        pairing.problems.append(
-            f"Fewer than five replicates could be compared in {counted(len(thin), 'cell')}: "
-            f"{first_few(thin)}. The gate needs at least {FEWEST_REPLICATES} on both sides."
-        )
+    both = (Pair(before[key], after[key]) for key in sorted(before.keys() & after.keys()))
+    _compare(pairing, [pair for pair in both if pair.before.status == pair.after.status == "ok"])
     if not pairing.compared:
         pairing.problems.append("Nothing was compared, so the gate cannot pass.")
     return pairing
 
 
-def gated_metrics(pair: Pair) -> tuple[str, ...]:
-    has_intervals = "interval_score" in pair.before.scores
-    return pair.after.policy.metrics or ("rmspe", *["interval_score"] * has_intervals)
+def gated_metrics(policy: Policy, baseline: Record) -> tuple[str, ...]:
+    if policy.metrics:
+        return policy.metrics
+    return ("rmspe", "interval_score") if "interval_score" in baseline.scores else ("rmspe",)
+
+
+def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
+    """File each pair under its gated scores, and report those that cannot be compared."""
+    problems: defaultdict[str, list[Record]] = defaultdict(list)  # by a message, {} for the cases
+    notes: defaultdict[str, list[Record]] = defaultdict(list)
+    compared: defaultdict[tuple[str, Cell], list[Record]] = defaultdict(list)
+    for pair in pairs:
+        old, new = pair
+        if not (old.data and new.data and old.data.matches(new.data)):
+            problems[_DATA_CHANGED].append(new)
+            continue
+        wanted = gated_metrics(new.policy, old)
+        metrics = [metric for metric in wanted if _same_yardstick(pair, metric)]
+        # Also beside a missing score, or accepting that change would hide a loss in the others.
+        for metric in metrics:
+            if metric in old.scores and metric in new.scores:
+                pairing.pairs[new.method, metric].append(pair)
+        if problem := _missing_score(pair):
+            problems[problem + " in {}."].append(new)
+            continue
+        if len(metrics) < len(wanted):
+            if metrics and old.yardstick.mean == new.yardstick.mean:
+                notes[_NEW_YARDSTICK_INTERVALS].append(new)
+            elif _same_design(pair):
+                notes[_NEW_YARDSTICK_SAME_DESIGN].append(new)
+            else:
+                problems[_NEW_YARDSTICK_AND_DESIGN].append(new)
+                continue
+        if "interval_score" in new.scores and "interval_score" not in old.scores:
+            notes[_NEW_INTERVALS].append(new)
+        compared[new.method, new.cell].append(new)
+    pairing.compared = sum(map(len, compared.values()))
+    pairing.problems += (text.replace("{}", _listed(cases)) for text, cases in problems.items())
+    for text, cases in notes.items():
+        pairing.notes.append(text.format(first_few(sorted({case.method for case in cases}))))
+    if thin := [cases for cases in compared.values() if len(cases) < FEWEST_REPLICATES]:
+        names = (f"{c[0].method} on {c[0].cell.function}-{c[0].size} ({len(c)})" for c in thin)
+        pairing.problems.append(
+            f"Fewer than five replicates could be compared in {counted(len(thin), 'cell')}: "
+            f"{first_few(names)}. The gate needs at least {FEWEST_REPLICATES} on both sides."
+        )
 
 
 def _missing_score(pair: Pair) -> str:
     if "interval_score" in pair.before.scores and "interval_score" not in pair.after.scores:
         return "The baseline had intervals and now there are none"
-    for metric in gated_metrics(pair):
+    for metric in gated_metrics(pair.after.policy, pair.before):
         if metric not in pair.after.scores:
             return f"The gated score {metric} was not recorded (gate= chooses the scores)"
         if metric not in pair.before.scores:
             return f"The gated score {metric} is not in the baseline"
     return ""
+
+
+def _same_yardstick(pair: Pair, metric: str) -> bool:
+    """Whether a design study's built-in emulator measures this score as it did before."""
+    old, new = pair.before.yardstick, pair.after.yardstick
+    if old == new or metric not in SCORES or SCORES[metric].of not in ("mean", "intervals"):
+        return True
+    return SCORES[metric].of == "mean" and old.mean == new.mean
+
+
+def _same_design(pair: Pair) -> bool:
+    old, new = pair.before.scores, pair.after.scores
+    shared = [name for name in DESIGN_CRITERIA if name in old and name in new]
+    # Stored values may be 1e-4 off.
+    return bool(shared) and all(math.isclose(old[n], new[n], rel_tol=2e-4) for n in shared)
 
 
 def _with_other_settings(absent: list[Record], new: list[Record]) -> list[Pair]:

@@ -24,8 +24,14 @@ class Group(Struct, frozen=True):
     ratio: float  # the geometric mean of how many times worse a case became
     srr_before: float  # head to head: 3 and 3 is no change, 4 and 1 a clear loss
     srr_after: float
-    p: float | None  # of the change that `ratio` shows; None for a single case
+    p: float | None  # the least for a loss, or for a gain if one was found; None for a single case
     worst_test: str
+    # Format 1 lacks the rest, and so does a single case.
+    interval: tuple[float, float] | None = None  # of `ratio`, at 95%, for this group by itself
+    tolerance: float | None = None
+    collapses: int = 0
+    floored: int = 0  # cases whose score now lies under its floor
+    detectable: float | None = None  # of a suite: the ratio that would be caught 19 times in 20
 
 
 class RivalShift(Struct, frozen=True):
@@ -35,6 +41,13 @@ class RivalShift(Struct, frozen=True):
     rivals: tuple[str, ...]
     before: float
     after: float
+
+
+class ParameterChange(Struct, frozen=True):
+    method: str
+    name: str
+    before: str | None  # None: not given
+    after: str | None
 
 
 class Verdict(Struct, frozen=True):
@@ -50,6 +63,8 @@ class Verdict(Struct, frozen=True):
     rivals: list[RivalShift]
     changed_versions: dict[str, tuple[str, str]]
     rules: Rules
+    loosened: list[str] = []  # the ways in which the gate lets more pass than the baseline's did
+    changed_parameters: list[ParameterChange] = []
 
     def found(self, finding: Finding) -> list[Group]:
         return [group for group in self.groups if group.finding == finding]
