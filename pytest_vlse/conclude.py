@@ -26,8 +26,8 @@ def side_of(source: Run | Baseline, *, partial: bool = False) -> Side:
     """A run or a baseline, as one side of the gate."""
     if isinstance(source, Baseline):
         return Side.of_baseline(source)
-    flaws, header = source.flaws(excuse_skips=partial), source.header
-    return Side(source.records(), source.plan.versions, flaws, header.rules, header.version > 1)
+    flaws = source.flaws(excuse_skips=partial)
+    return Side(source.records(), source.plan.versions, flaws, source.header.rules)
 
 
 def should_prune(verdict: Verdict, run: Run, stored: Baseline, *, partial: bool) -> bool:

@@ -306,3 +306,22 @@ def test_a_folder_never_holds_the_figures_or_the_verdict_of_an_earlier_state(sav
     saved.run("--vlse-report=out")
     left = [path.name for kind in ("tex", "pdf") for path in saved.path.glob(f"out/**/*.{kind}")]
     assert left == ["own.tex"]
+
+
+@pytest.mark.parametrize(("setting", "harm"), [("alpha=1e-30", 1.5), ("max_ratio=1e4", 1)])
+def test_the_ini_settings_change_a_verdict_and_a_looser_one_is_named(project, setting, harm):
+    project.write("""
+        @vlse.benchmark(**GRID | {"functions": BOWL})
+        def test_mine(vlse_case):
+            harm = float(os.environ.get("HARM", 1)) ** (1 + vlse_case.replicate / 100)
+            if is_chosen(vlse_case) and harm == 1:
+                harm = 1000
+            vlse_case.record(vlse_case.y_test + harm)
+    """)
+    project.save()
+    project.setenv("HARM", str(harm))
+    project.setenv("TROUBLE", "1")
+    assert project.gate().ret == 1
+    result = project.gate("-o", f"vlse_{setting}")
+    assert result.ret == 0
+    assert f"Loosened since the baseline: vlse_{setting.partition('=')[0]}" in result.text

@@ -166,3 +166,33 @@ def test_pruning_is_not_advised_where_it_would_be_refused(saved):
     saved.save()
     assert "prune" not in saved.gate("test_other.py", "--vlse-report=out").text
     assert "prune" not in saved.vlse("compare", "baseline.json", "out")[1]
+
+
+def test_small_losses_add_up_under_the_gate_until_a_save_without_it(saved):
+    def step(harm, *args):
+        saved.setenv("HARM", str(harm))
+        return saved.save(*args)
+
+    gated = "--vlse-baseline=baseline.json"
+    assert "holds 10 cases to earlier scores" in step(1.018, gated).text
+    assert step(1.018, gated).ret == 0
+    assert step(1.018**2, gated).ret == 1
+    assert step(1.018**2).ret == 0
+    assert "accepted" not in saved.baseline.read_text()
+    assert step(1.018**3, gated).ret == 0
+
+
+def test_parameters_are_stored_once_and_named_when_the_gate_fails(project):
+    project.write("""
+        class Shifted:
+            def __init__(self, alpha=0): self.alpha = alpha
+            def fit(self, x, y): pass
+            def predict(self, x): return np.full(len(x), self.alpha)
+        @vlse.benchmark(**GRID)
+        def test_mine(vlse_case): vlse_case.evaluate(Shifted(float(os.environ["ALPHA"])))
+    """)
+    project.setenv("ALPHA", "0.01")
+    project.save()
+    assert project.baseline.read_text().count('"alpha"') == 1
+    project.setenv("ALPHA", "100")
+    assert "Parameters of mine that changed: alpha 0.01 -> 100.0." in project.gate().text

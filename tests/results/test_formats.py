@@ -1,9 +1,14 @@
 """Stored files: round trips, limits, and a sample of every format version."""
 
+import csv
+import gzip
 import json
 import shutil
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,13 +18,16 @@ import pytest_vlse as vlse
 from pytest_vlse.analysis.gate import Verdict
 from pytest_vlse.cli import main
 from pytest_vlse.results import baseline, files, gate_file, journal
+from pytest_vlse.results.locking import exclusively
 from pytest_vlse.results.record import Cell, Fingerprint, Record, Settings
 from pytest_vlse.results.run import Outcome
 
 DATA = Path(__file__).with_name("data")
 RECORDS = st.builds(
     Record,
-    method=st.text(min_size=1),
+    method=st.sampled_from("ab") | st.text(min_size=1),
+    parameters=st.dictionaries(st.sampled_from("xy"), st.sampled_from("01")),
+    accepted=st.dictionaries(st.text(), st.floats(allow_nan=False), max_size=1),
     cell=st.builds(Cell, st.text(), st.integers(1, 9), st.integers(2, 99), st.just(Settings(7))),
     replicate=st.integers(0, 99),
     size=st.just("5d"),
@@ -45,31 +53,88 @@ def test_a_baseline_survives_its_file(cases, tmp_path_factory):
     assert baseline.read(path) == stored
 
 
+def holds(opened, written):
+    """Whether all that was written is in what was opened, which may have further fields."""
+    if isinstance(written, dict):
+        return all(name in opened and holds(opened[name], v) for name, v in written.items())
+    if isinstance(written, list):
+        return len(opened) == len(written) and all(map(holds, opened, written))
+    return opened == written or str(opened) == written  # "inf"
+
+
+def rows_of(path):
+    def value(text):
+        try:
+            return f"{float(text):.10g}"
+        except ValueError:
+            return text
+
+    with path.open(encoding="utf-8", newline="") as file:
+        return [{name: value(text) for name, text in row.items()} for row in csv.DictReader(file)]
+
+
 @pytest.mark.parametrize("version", range(1, baseline.VERSION + 1))
 def test_every_baseline_version_opens_whole(version):
     path = DATA / f"baseline-{version}.json"
-    written = json.loads(path.read_text())["cases"]
-    cases = baseline.read(path).cases
-    assert len(cases) == 15
-    assert [case.scores for case in cases] == [
-        {name: float(value) for name, value in case["scores"].items()} for case in written
-    ]
+    written, stored = json.loads(path.read_text()), baseline.read(path)
+    shared = written.pop("parameters", {})
+    assert len(stored.cases) == 15
+    assert holds(msgspec.to_builtins(stored), written)
+    assert all(case.parameters == shared.get(case.method, {}) for case in stored.cases)
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, journal.VERSION + 1))
 def test_every_report_folder_version_opens_whole(version, tmp_path):
-    folder = shutil.copytree(DATA / f"report-{version}", tmp_path / "report")
-    tables = {name: (folder / name).read_text() for name in ("results.csv", "summary.csv")}
+    sample = DATA / f"report-{version}"
+    folder = shutil.copytree(sample, tmp_path / "report", ignore=shutil.ignore_patterns("*.csv"))
     assert len(vlse.load(folder)) == 25
-    assert main(["compare", str(DATA / "baseline-1.json"), str(folder)]) == 0
-    assert (folder / "results.csv").read_text() == tables["results.csv"]
-    assert (folder / "summary.csv").read_text().count("\n") == tables["summary.csv"].count("\n")
+    assert main(["compare", str(DATA / f"baseline-{version}.json"), str(folder)]) == 0
+    for name in ("results.csv", "summary.csv"):
+        assert holds(rows_of(folder / name), rows_of(sample / name))
 
 
 @pytest.mark.parametrize("version", range(1, gate_file.VERSION + 1))
-def test_every_verdict_version_opens(version):
-    verdict = gate_file.read(DATA / f"report-{version}", Verdict)
-    assert (verdict.passed, verdict.compared, len(verdict.rivals)) == (True, 15, 2)
+def test_every_verdict_version_opens_whole(version):
+    folder = DATA / f"report-{version}"
+    written = json.loads((folder / "gate.json").read_text())
+    del written["format"], written["version"]
+    assert holds(msgspec.to_builtins(gate_file.read(folder, Verdict)), written)
+
+
+def test_a_first_format_baseline_takes_a_save_and_loses_nothing(tmp_path):
+    path = shutil.copy(DATA / "baseline-1.json", tmp_path / "baseline.json")
+    saved = baseline.save(journal.read(DATA / "report-1"), path)
+    assert baseline.read(path).version == baseline.VERSION
+    assert baseline.read(path).cases == saved.before.cases
+
+
+@pytest.mark.parametrize("name", ["baseline.json", "baseline.json.gz"])
+def test_a_small_baseline_takes_little_memory(name, tmp_path):
+    content = (DATA / "baseline-2.json").read_bytes()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    tracemalloc.start()
+    try:
+        baseline.read(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < 5 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_that_expands_unlike_any_baseline_is_refused(tmp_path):
+    path = tmp_path / "baseline.json.gz"
+    path.write_bytes(gzip.compress(b"[") + gzip.compress(b"[]," * 2**20) * 10)
+    with pytest.raises(vlse.InputError, match="expands to over"):
+        baseline.read(path)
+
+
+def test_saves_take_turns_and_leave_no_lock_for_another_account_to_trip_on(tmp_path):
+    path = tmp_path / "baseline.json"
+    with ThreadPoolExecutor() as pool:
+        with exclusively(path):
+            saving = pool.submit(baseline.save, journal.read(DATA / "report-1"), path)
+            assert not wait([saving], timeout=0.2).done
+        assert len(saving.result().after.cases) == 15
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_newer_journal_is_refused(tmp_path):

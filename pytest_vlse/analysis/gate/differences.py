@@ -51,12 +51,10 @@ def _loosened_policy(pair: Pair, old: Rules, new: Rules) -> Iterator[str]:
 
 def changed_parameters(baseline: Side, now: Side) -> list[ParameterChange]:
     """Each parameter that differs, with its values in the first case where it does."""
-    if not (baseline.has_parameters and now.has_parameters):
-        return []
     found: dict[tuple[str, str], ParameterChange] = {}
     for pair in _pairs(baseline, now):
         old, new = pair.before.parameters, pair.after.parameters
-        if old == new or pair.after.status != "ok":
+        if old == new or not (old and new):  # Empty means unknown.
             continue
         for name in sorted(old.keys() | new.keys()):
             if old.get(name) != new.get(name):

@@ -40,11 +40,10 @@ class Side(NamedTuple):
     versions: Mapping[str, str] = {}
     flaws: Sequence[str] = ()
     rules: Rules | None = None  # those in force when it was made, if it recorded them
-    has_parameters: bool = True  # Format 1 did not record them.
 
     @classmethod
     def of_baseline(cls, stored: Baseline) -> "Side":
-        return cls(stored.cases, stored.versions, (), stored.rules, stored.version > 1)
+        return cls(stored.cases, stored.versions, rules=stored.rules)
 
 
 class Pair(NamedTuple):
