@@ -38,7 +38,7 @@ class Crashes:
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        if (task := self.tasks.get(crashitem)) is None:
+        if (task := self._task_of(crashitem)) is None:
             return
         outcome = self._outcome(task, "its worker died")
         self._record(outcome)
@@ -69,6 +69,10 @@ class Crashes:
             flush=True,
         )
 
+    def _task_of(self, scheduled: str) -> Task | None:
+        """From xdist 3.9, only the scheduler adds "@group" to a node id."""
+        return self.tasks.get(scheduled) or self.tasks.get(scheduled.rpartition("@")[0])
+
     def _outcome(self, task: Task, cause: str) -> Outcome:
         if time.monotonic() >= self._deadlines.pop(task.test, math.inf):
             return Outcome(task.id, "timeout", error="pytest-timeout ended its process")
@@ -81,8 +85,8 @@ class Crashes:
         def remove_node_and_its_case(node: Any) -> Any:
             units = scheduler.assigned_work.get(node, {}).values()
             pending = ((unit, test) for unit in units for test, done in unit.items() if not done)
-            unit, test = next(pending, ({}, None))
-            if test not in self.tasks:
+            unit, test = next(pending, ({}, ""))
+            if not self._task_of(test):
                 return remove_node(node)
             unit[test] = True
             remove_node(node)

@@ -26,7 +26,7 @@ class Libraries:
         # The scripts, such as `pytest`, hold this machine's paths.
         own = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
         self._standard = {*own, *map(Path.resolve, own)}
-        self.folders = tuple(f"{path}{os.sep}" for path in own)
+        self._prefixes = tuple(f"{path}{os.sep}" for path in own)
         self._versions: dict[str, str | None] = {}
 
     def site_of(self, path: Path) -> Path | None:
@@ -35,6 +35,10 @@ class Libraries:
             if parent.name in ("site-packages", "dist-packages") or parent in self._sites:
                 return parent
         return None
+
+    def plainly_holds(self, file: str) -> bool:
+        """Whether a path is seen to be an installed one from its spelling alone, which is quick."""
+        return file.startswith(self._prefixes) or f"{os.sep}site-packages{os.sep}" in file
 
     def is_standard(self, path: Path) -> bool:
         return not self._standard.isdisjoint(path.parents)

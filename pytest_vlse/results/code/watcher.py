@@ -138,7 +138,7 @@ class CodeWatcher:
         return {names.with_host(name, path): "edited" if is_lost else names.digest(path)}
 
     def _read_file(self, file: str) -> dict[str, str]:
-        if file.startswith(self._libraries.folders) and not self._is_at_home(file):
+        if self._libraries.plainly_holds(file) and not self._is_at_home(file):
             return {}  # the quick way for most files
         is_known = file in self._states
         state = _state(file)
