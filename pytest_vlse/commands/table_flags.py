@@ -9,7 +9,7 @@ from pytest_vlse.tables.reading import Reading
 def declare(parser: ArgumentParser) -> None:
     option = parser.add_argument_group("reading the table").add_argument
     columns: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "COLUMN"}
-    rows = columns | {"metavar": "ROW", "default": []}
+    rows: dict[str, Any] = columns | {"metavar": "ROW", "default": []}
     option("--inputs", **columns, help="default: all but constants, run numbers and labels")
     option("--ignore", **columns, default=[], help="columns to leave out, such as other outputs")
     option("--skip-rows", **rows, help="rows to leave out, as a spreadsheet numbers them")

@@ -11,13 +11,15 @@ from scipy.special import fdtrc
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import first_few
 from pytest_vlse.tables.numbers import Values, is_number
-from pytest_vlse.tables.sheet import loosely, without_unit
+from pytest_vlse.tables.sheet import ROW_NAMES, loosely, without_unit
 
-_RUN = "run|case|sample|trial|row|file|job|sim|simulation|experiment|design|point|eval|member|iter"
-_NUMBERING = "id|no|nr|num|number|index|idx|name|label"
-_LABEL = re.compile(rf"({_RUN}|iteration|reali[sz]ation|obs|dp)+(({_NUMBERING}|order)s?)?")
-_MAYBE_LABEL = re.compile(rf"{_NUMBERING}|(unnamed|column)?\d*")
-_REPORT = re.compile(r"status|feasib|converged|succe|valid$|failed|exitcode|elapsed|(cpu|run)time")
+_RUN = "run|case|sample|trial|row|file|job|sim|simulation|experiment|design|point|eval|member"
+_RUN += "|iter|iteration|ens|ensemble|reali[sz]ation|obs|dp|seed"
+_NUMBER = "id|no|nr|num|number|index|idx|name|label"
+# These match a name's words, in lower case with single blanks between them.
+_LABEL = re.compile(rf"(({_RUN}) ?)+(({_NUMBER}|order)s?)?|column 1")
+_MAYBE_LABEL = re.compile(rf"^({_NUMBER}|(unnamed|column)? ?\d*)$|\b({_RUN}|id)\b")
+_STATUS = re.compile(r"status|feasib|converged|succe|valid$|failed|exit ?code|(cpu|run) ?time")
 _DATE = re.compile(r"\d+([-/.])\w+\1\d+")
 # A number with a unit, such as 12%, $3 or 1.5 m2. A column of these is an input to be corrected.
 _QUANTITY = re.compile(r"[^\w#]?\s?\d+(,\d+)*(\.\d+)?(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
@@ -37,45 +39,43 @@ def are_words(cells: Sequence[str]) -> bool:
 
 def judge_alone(name: str, cells: Sequence[str], values: Array) -> Verdict:
     """What a column's own name and cells say about it."""
-    # A unit in brackets stays in the key, so that a quantity is never taken for a label.
-    key = re.sub(r"[\W_]", "", re.sub(r"(?<=.)[(\[].*", "unit", name.lower()))
-    is_label = bool(_LABEL.fullmatch(key))
-    may_be_label = bool(
-        is_label or _MAYBE_LABEL.fullmatch(key) or re.search("[ _.]id$|I[dD]$", name)
-    )
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    has_unit = bool(re.search(r".[(\[]", name))
+    is_label = bool(_LABEL.fullmatch(words))
+    may_be_label = is_label or bool(_MAYBE_LABEL.search(words))
     if all(cell == cells[0] for cell in cells) or np.ptp(values / 2) <= 1e-14 * abs(values[0]):
         return Verdict("constant" if cells[0] else "empty")
-    if key in ("date", "rundate", "datetime", "timestamp") or all(map(_DATE.match, cells)):
+    if re.fullmatch("(run ?)?(date|date ?time|time ?stamp)", words) or all(map(_DATE.match, cells)):
         return Verdict("date")
     if np.isnan(values).mean() > 0.5:
-        words = Counter(filter(None, cells))
-        is_text = is_label or are_words(cells)
-        if is_text and max(words.values()) == 1:
-            return Verdict("text")
-        is_tidy = "" not in cells and len(set(map(loosely, words))) == len(words)
-        if may_be_label or not (is_text and is_tidy) or min(words.values()) == 1:
-            return Verdict(
-                f"neither numbers nor clear categories: {first_few(map(repr, words))}", True
-            )
-    elif not key.endswith("unit") and 2 * len(set(cells[:1000])) > len(cells[:1000]):
-        if is_label and all(re.fullmatch(r"0\.[1-9]\d*", cell) for cell in cells):
-            serials = np.array([float(cell[2:]) for cell in cells])  # optiSLang's 0.9, 0.10
-            values = serials if _counts(serials) else values
-        if not (values % 1 > 0).any():
-            if is_label or (may_be_label and _counts(values) and values.min() < 2):
-                return Verdict("run number")
-            if _counts(values):
-                return COUNTS
-            is_label = may_be_label and not key.isdigit()
-    if is_label or _REPORT.search(key):
+        return _judge_text(cells, is_label, may_be_label or bool(_STATUS.search(words)))
+    if may_be_label and all(re.fullmatch(r"0\.[1-9]\d*", cell) for cell in cells):
+        serials = np.array([float(cell[2:]) for cell in cells])  # optiSLang counts 0.9, 0.10
+        values = serials if _is_consecutive(serials) else values
+    is_whole = not has_unit and not (values % 1 > 0).any() and 2 * len(set(values)) > len(values)
+    numbers_rows = is_whole and values.min() < 2 and _is_consecutive(np.sort(values))
+    if name == ROW_NAMES or (is_label and is_whole) or (may_be_label and numbers_rows):
+        return Verdict("run number")
+    is_ordered = (np.diff(values) > 0).all() or (numbers_rows and len(set(values)) == len(values))
+    if is_whole and (_is_consecutive(values) or (is_ordered and len(values) >= 8)):
+        return COUNTS
+    if is_label or (is_whole and may_be_label and not name.isdigit()) or _STATUS.search(words):
         return Verdict("named like a run's label or status", True)
     return Verdict()
 
 
-def _counts(values: Array) -> bool:
-    """Whether whole numbers mostly rise by one, or are 1 to n in any order."""
-    is_shuffled = len(values) >= 8 and values.min() < 2 and (np.diff(np.sort(values)) == 1).all()
-    return bool(np.mean(np.diff(values) == 1) > 0.5 or is_shuffled)
+def _judge_text(cells: Sequence[str], is_label: bool, is_doubtful: bool) -> Verdict:
+    counts, is_text = Counter(filter(None, cells)), are_words(cells)
+    if (is_text or is_label) and max(counts.values()) == 1:
+        return Verdict("text")
+    is_tidy = "" not in cells and len(set(map(loosely, counts))) == len(counts)
+    if is_text and is_tidy and min(counts.values()) > 1 and not is_doubtful:
+        return Verdict()
+    return Verdict(f"neither numbers nor clear categories: {first_few(map(repr, counts))}", True)
+
+
+def _is_consecutive(values: Array) -> bool:
+    return bool(np.mean(np.diff(values) == 1) > 0.5)
 
 
 def other_outputs(names: list[str], values: Values, outputs: list[int]) -> dict[int, Verdict]:

@@ -11,7 +11,7 @@ from pytest_vlse.errors import InputError, counted, first_few
 from pytest_vlse.tables.cells import Row, check_size, read_rows
 from pytest_vlse.tables.numbers import is_number, written
 from pytest_vlse.tables.reading import Reading
-from pytest_vlse.tables.sheet import Sheet, matches
+from pytest_vlse.tables.sheet import ROW_NAMES, Sheet, matches
 
 _COMMENT = re.compile(r"[#%](\s|$)")
 _UNIT = r"[(\[](?:[^][()]|[(\[][^])]*[])])*[])]\S*"
@@ -29,8 +29,8 @@ def read_sheet(path: Path, key: str, reading: Reading) -> Sheet:
     if header.number > rows[0].number:
         notes.append(f"The table starts in row {header.number}.")
     runs = _runs(rows, header, notes)
-    names = _row_label(runs, header, separator) + [" ".join(name.split()) for name in header.cells]
-    names, width = _unique(names), len(names)
+    names = _unique(_names(runs, header, separator))
+    width = len(names)
     columns = list(zip_longest(*(row.cells for row in runs), fillvalue=""))[:width]
     columns += [("",) * len(runs)] * (width - len(columns))
     # A row may stop short of the notes at its end, but short of a number its cells may have moved.
@@ -104,7 +104,7 @@ def _header(path: Path, rows: list[Row], key: str, separator: str) -> Row:
 def _as_names(row: Row, key: str, width: int, separator: str) -> Row:
     """The row as a header: without NumPy's # or COMSOL's %, and with blanks within its names."""
     first, *rest = cells = row.cells
-    if first in ("#", "%") and row.filled > width:
+    if first in ("#", "%") and separator == " " and row.filled > width:
         cells = rest
     elif not (_COMMENT.match(key) and matches(key, [first])):  # as in "% yield"
         cells = [re.sub(r"^[#%] +", "", first), *rest]
@@ -132,15 +132,15 @@ def _runs(rows: list[Row], header: Row, notes: list[str]) -> list[Row]:
     return [row for row in runs if row.number > void]
 
 
-def _row_label(runs: list[Row], header: Row, separator: str) -> list[str]:
-    """A name for the first column, if the rows start with labels that have none, as in R."""
-    if not all(len(row.cells) == len(header.cells) + 1 for row in runs):
-        return []
+def _names(runs: list[Row], header: Row, separator: str) -> list[str]:
+    """The header's names, and one for the labels that R puts before each row."""
+    names = [" ".join(name.split()) for name in header.cells]
     labels, ends = {row.cells[0] for row in runs}, {row.cells[-1] for row in runs}
-    if len(labels) < len(runs) or ends == {""}:
-        return []
-    if all(row.line.startswith('"') for row in runs):
-        return ["(row names)"]
+    is_short = ends != {""} and all(len(row.cells) == len(names) + 1 for row in runs)
+    if len(labels) < len(runs) or not (is_short or names[0] == ""):
+        return names
+    if all(row.line.startswith('"') for row in runs) and header.line.startswith('"'):
+        return [ROW_NAMES, *(names if is_short else names[1:])]
     may_be_decimals = separator == "," and all(map(str.isdigit, ends))
     are_labels = all(label.isdigit() or not is_number(label) for label in labels)
-    return [""] if are_labels and not may_be_decimals else []
+    return ["(unnamed)", *names] if is_short and are_labels and not may_be_decimals else names

@@ -62,13 +62,14 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> Valu
                 return np.array(list(map(float, plain))).reshape(len(cells))
         return np.array(list(map(value, cells)))
 
-    return {column: values(sheet.columns[column]) for column in columns}
+    found = {column: values(sheet.columns[column]) for column in columns}
+    return {column: np.where(np.isfinite(own), own, np.nan) for column, own in found.items()}
 
 
 def _decimal_mark(sheet: Sheet, columns: Sequence[int], reading: Reading) -> str:
     """The mark of most of the cells that can be read only one way."""
     votes, doubt = {".": 0, ",": 0}, ""
-    for column, (mark, other) in product(columns, (".,", ",.")):
+    for column, (mark, other) in product(columns, [(".", ","), (",", ".")]):
         for cell in islice((cell for cell in sheet.columns[column] if mark in cell), 1000):
             if not _PLAIN[mark].fullmatch(cell):
                 continue

@@ -13,7 +13,7 @@ from pytest_vlse.tables.numbers import Values
 from pytest_vlse.tables.reading import Reading
 from pytest_vlse.tables.sheet import Sheet
 
-_CODE = re.compile(r"-?([01]\.0+|9\.9+0*)e\+\d+")  # 0, -1, 1e30 or -999, in exponent form
+_CODE = re.compile(r"-?([01]\.0+|9\.9+0*)e\+\d+|.*e\+([3-9]\d|\d{3})")  # 0, -1, -999, or past 1e30
 _FAILURE = re.compile(r"(?i)(failed|fail$|invalid|diverged|crashed|aborted|error|not (conv|succ))")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|std|sd|stdev):?")
 _LAST_DIGITS = re.compile(r"(?:[.,](?:0|(\d*)))?(?:[eEdD]([-+]?\d{1,3}))?$")
@@ -81,18 +81,20 @@ def _suspects(
                 yield row, Doubt(f"{sheet.quote(row, column)}, like a summary")
 
 
+@np.errstate(over="ignore")
 def _failure_codes(y: Array) -> Array:
     """The outputs that are round or repeated, and apart from the rest as a true floor is not."""
-    values, counts = np.unique(y[np.isfinite(y)] / 2, return_counts=True)  # halved: no overflow
+    values, counts = np.unique(y[np.isfinite(y)], return_counts=True)
     is_repeated = counts >= max(3, len(y) / 20)
-    is_round = np.array([bool(_CODE.fullmatch(f"{v:.9e}")) for v in (2 * values).tolist()], bool)
+    is_round = np.array([bool(_CODE.fullmatch(f"{value:.9e}")) for value in values.tolist()], bool)
     rest = values[~is_repeated & ~is_round]
     if len(rest) < _LEAST_RUNS:
-        return rest[:0]
-    low, middle, high = np.quantile(rest, [0, 0.5, 1])
-    is_apart = (low - values > middle - low) | (values - high > high - middle)
+        return np.array([])
+    low, high, near = rest[0], rest[-1], max(4, len(rest) // 20)
+    is_apart = (low - values > rest[near] - low) | (values - high > high - rest[-1 - near])
+    is_apart |= (values < 0) & (low > 0)
     is_far = np.maximum(low - values, values - high) > high - low
-    return np.asarray(2 * values[(is_repeated & is_apart) | (is_round & is_far)])
+    return np.asarray(values[(is_repeated & is_apart) | (is_round & is_far)])
 
 
 @np.errstate(all="ignore")  # A summary that overflows matches nothing.

@@ -9,6 +9,8 @@ from difflib import get_close_matches
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.tables.reading import listed
 
+ROW_NAMES = "(row names)"
+
 
 @dataclass(frozen=True)
 class Sheet:

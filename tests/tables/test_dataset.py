@@ -97,6 +97,20 @@ def test_volcano_has_the_runs_of_the_supplement(output, printed):
     assert_allclose(dataset.y[[0, 7, 31]], printed, atol=0.005)
 
 
+def test_a_summary_says_what_was_left_out(pytester):
+    FRAME.assign(y=np.sin(Y)).to_csv(pytester.path / "runs.csv", index=False)
+    pytester.makepyfile("""
+        import pytest_vlse as vlse
+        runs = vlse.Dataset.from_file("runs.csv", "y", ignore="a")
+
+        @vlse.benchmark(functions=[runs], sizes=[8], replicates=2)
+        def test_it(vlse_case):
+            vlse_case.evaluate("mean")
+    """)
+    summary = pytester.runpytest_subprocess("--vlse").stdout
+    summary.fnmatch_lines(["*runs.y: Left out: c (constant), a (ignored).*"])
+
+
 def test_in_the_marker(pytester):
     pytester.makepyfile("""
         import pytest_vlse as vlse

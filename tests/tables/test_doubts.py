@@ -35,6 +35,7 @@ def remedies(frame):
     [
         before_output("odd", np.exp(4 * A) / (1 + B)),
         before_output("odd", np.arange(30)),
+        before_output("odd", 100 + np.cumsum(np.arange(30) % 3 + 2)),
         before_output("odd", np.argsort(NOISE) + 1),
         before_output("odd", [f"alloy {i % 20}" for i in range(30)]),
         before_output("odd", ["Steel", "steel", "brass"] * 10),
@@ -47,7 +48,8 @@ def remedies(frame):
         before_output("odd", -np.log(NOISE)).assign(y=NOISE),
     ],
     ids=[
-        "earlier output", "counter", "shuffled counter", "labels or categories", "two spellings",
+        "earlier output", "counter", "counter with gaps",
+        "shuffled counter", "labels or categories", "two spellings",
         "inner diameter", "repeated label", "status", "named alike", "later output",
         "outputs first", "transformed output",
     ],
@@ -76,7 +78,7 @@ def test_inputs_raise_no_doubt():
             assert Dataset.from_frame(frame, names[-1]).inputs == names[:-1]
 
 
-@pytest.mark.parametrize("code", [-1, 0, -999, 1e30, 7.25])
+@pytest.mark.parametrize("code", [-1, 0, -999, 9.96921e36, 7.25])
 def test_a_failure_code_is_noticed_in_a_third_of_the_runs(code):
     frame = RUNS.assign(y=np.where(np.arange(30) % 3, Y, code))
     settle = remedies(frame)

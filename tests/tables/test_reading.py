@@ -60,6 +60,7 @@ SAVED = {
     "R without quotes": BLANKS.replace("run", ""),
     "R with named rows and no quotes": re.sub(r"(?m)^(\d)", r"rig\1", BLANKS.replace("run", "")),
     "R with commas": R,
+    "R's write.csv, rows repeated": '"",' + R.replace('"2"', '"1.1"'),
     "R read and saved again": CLEAN.replace("run", "...1"),
     "pandas read and saved again": CLEAN.replace("run", "Unnamed: 0"),
     "Dakota": BLANKS.replace("run", "%eval_id").replace("\n4", "\n7"),
