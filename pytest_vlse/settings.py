@@ -21,7 +21,8 @@ from pytest_vlse.sizes import Size
 class Keyword(NamedTuple):
     meaning: str
     # From what the user gave, and the keyword's name, to the value. A `Size` becomes a number of
-    # points in each cell. None: the keyword takes a method, and its label is stored.
+    # points in each cell, which suits only test_size: see `spelled_size`.
+    # None: the keyword takes a method, and its label is stored.
     check: Callable[[Any, str], Any] | None
     default: object = None  # where it is not the field's own
     sweeps: bool = False  # whether a list of values is a study at each, with one ranking
@@ -51,6 +52,12 @@ def _level(given: object, keyword: str) -> float:
     if (level := share(allowed, given, keyword, below=1)) == 0:
         raise InputError(f"{keyword} must be {allowed}; got 0.")
     return level
+
+
+def spelled_size(given: object, keyword: str) -> str:
+    """A size as text, "" for none. Unlike its number of points, it is the same in every cell."""
+    is_off = given is None or (isinstance(given, str) and not given)
+    return "" if is_off else str(Size.parse(given, keyword))
 
 
 class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
@@ -108,6 +115,24 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
             "{value:g} times the function's.",
         ),
     ] = 0.0
+    gradients: Annotated[
+        bool,
+        Keyword(
+            "Whether the case has the gradient at each training input, as `dy_train`.",
+            switch,
+            caption="Emulators that use gradients were also given the exact gradient at each "
+            "training input.",
+        ),
+    ] = False
+    low_fidelity: Annotated[
+        str,
+        Keyword(
+            'How many runs of the cheap version the case has, such as "20d", as `x_low`, `y_low`.',
+            spelled_size,
+            caption="Emulators that use two fidelities were also given ${value}$ noise-free runs "
+            "of a low-fidelity version, at inputs that included the training inputs.",
+        ),
+    ] = ""
 
     def __post_init__(self) -> None:
         if self.compare not in KINDS:
@@ -135,9 +160,13 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
         }
 
     def shared_by_cells(self) -> Self:
-        """Without what follows from a cell's d: a size becomes 1 where it is set, test_size 0."""
-        sizes = {name: min(getattr(self, name), 1) for name in SIZES}
-        return structs.replace(self, **sizes | {"test_size": 0})
+        """Without test_size, which follows from a cell's d."""
+        return structs.replace(self, test_size=0)
+
+    def tags(self) -> list[str]:
+        """What a cell's name shows of its settings: those that one run often has several of."""
+        unusual = self.unusual().items()
+        return [tag(k, value) for k, value in unusual if k in SWEPT or k not in _OF_FORMAT_1]
 
     def unswept(self) -> Self:
         """With the settings that can be swept at their defaults."""
@@ -150,7 +179,6 @@ KEYWORDS: dict[str, Keyword] = {
     for name, hint in get_type_hints(Settings, include_extras=True).items()
     if name in Settings.__struct_fields__
 }
-SIZES = tuple(name for name, keyword in KEYWORDS.items() if keyword.check == Size.parse)
 SWEPT = tuple(name for name, keyword in KEYWORDS.items() if keyword.sweeps)
 _OF_FORMAT_1 = Settings.__struct_fields__[:8]
 _USUAL = {name: Settings(0, name, **kind.usual) for name, kind in KINDS.items()}

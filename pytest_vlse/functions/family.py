@@ -30,7 +30,15 @@ class Family(Function):
         self._member = member
         self._first = first = self._built(0, name)
         super().__init__(
-            name, first, first.lower, first.upper, traits=first.traits, source=first.source
+            name,
+            first,
+            first.lower,
+            first.upper,
+            traits=first.traits,
+            source=first.source,
+            gradient=first.gradient if first.has_gradient else None,
+            low_fidelity=first.low_fidelity,
+            levels=first.levels,
         )
 
     def for_replicate(self, replicate: int) -> Function:
@@ -48,6 +56,9 @@ class Family(Function):
 
     def _stretch(self, unit: Array) -> Array:
         return self._first.from_unit(unit)
+
+    def _stretch_slope(self, native: Array) -> Array:
+        return self._first._stretch_slope(native)
 
     def _built(self, replicate: int, name: str) -> Function:
         member: object = self._member(replicate)

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array, as_floats, as_vector
 from pytest_vlse.errors import InputError
+from pytest_vlse.functions.gradients import checked_gradient, gradient_at
+from pytest_vlse.functions.levels import check_points, checked_levels
 
 MOST_INPUTS = 1000
 
@@ -27,6 +29,13 @@ class Function:
         Words such as "additive", by which summaries are stratified.
     source
         A citation.
+    gradient
+        Maps native inputs (m, d) to the partial derivatives with respect to them, (m, d).
+    low_fidelity
+        A cheap version: a formula of the same inputs, or a `Function` on the same box.
+    levels
+        For each input, its number of categories, or None for a quantity. The levels of an input
+        are the whole numbers from its lower to its upper bound.
 
     Examples
     --------
@@ -44,6 +53,9 @@ class Function:
         *,
         traits: Iterable[str] = (),
         source: str = "",
+        gradient: Callable[[Array], ArrayLike] | None = None,
+        low_fidelity: Callable[[Array], ArrayLike] | None = None,
+        levels: Iterable[int | None] | None = None,
     ) -> None:
         if not is_text(name):
             raise InputError(
@@ -65,10 +77,14 @@ class Function:
         self.source = source
         # With d, the label identifies the function in records: the name and changed parameters.
         self.label = name
+        self.levels = checked_levels(name, levels, self.lower, self.upper)
+        self._gradient = checked_gradient(name, gradient, self.levels)
+        self.low_fidelity = self._cheap_version(low_fidelity)
 
     def __call__(self, x: ArrayLike) -> Array:
         """Evaluate native inputs of shape (m, d), or one point of shape (d,), giving (m,)."""
         points = self._points(x, "x").reshape(-1, self.d)
+        check_points(self.label, points, self.levels, self.lower)
         if len(points) == self.d > 1:
             # On a square batch, a formula that mixes up rows and columns gives the right shape.
             return np.concatenate([self._evaluate(points[:-1]), self._evaluate(points[-1:])])
@@ -85,6 +101,19 @@ class Function:
         native = self._stretch(unit.reshape(-1, self.d))
         return np.clip(native, self.lower, self.upper).reshape(unit.shape)
 
+    @property
+    def has_gradient(self) -> bool:
+        return self._gradient is not None
+
+    def gradient(self, x: ArrayLike) -> Array:
+        """The (m, d) partial derivatives with respect to the native inputs `x`."""
+        return gradient_at(self.label, self._gradient, self._points(x, "x").reshape(-1, self.d))
+
+    def unit_gradient(self, u: ArrayLike) -> Array:
+        """The (m, d) partial derivatives of `f(f.from_unit(u))` with respect to `u`."""
+        native = self.from_unit(u).reshape(-1, self.d)
+        return self.gradient(native) * self._stretch_slope(native)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Function) and self._identity() == other._identity()
 
@@ -95,10 +124,31 @@ class Function:
         return f"<Function {self.label}, d={self.d}>"
 
     def _identity(self) -> tuple[object, ...]:
-        return self.label, self.lower.tolist(), self.upper.tolist(), self.formula
+        box = self.lower.tolist(), self.upper.tolist(), self.levels
+        return self.label, box, self.formula, self._gradient, self.low_fidelity
 
     def _stretch(self, unit: Array) -> Array:
-        return self.lower + unit * (self.upper - self.lower)
+        native = self.lower + unit * (self.upper - self.lower)
+        for column, count in enumerate(self.levels):
+            if count:  # Each level has an equal share of the unit interval.
+                native[:, column] = self.lower[column] + np.floor(unit[:, column] * count)
+        return native
+
+    def _stretch_slope(self, native: Array) -> Array:
+        return self.upper - self.lower
+
+    def _cheap_version(self, given: Callable[[Array], ArrayLike] | None) -> "Function | None":
+        if given is None:
+            return None
+        if not isinstance(given, Function):
+            name = f"{self.name} (low fidelity)"
+            return Function(name, given, self.lower, self.upper, levels=self.levels)
+        if not np.array_equal([given.lower, given.upper], [self.lower, self.upper]):
+            raise InputError(
+                f"The low_fidelity of {self.name}, {given.label}, has another box. "
+                "Give both the same inputs and bounds."
+            )
+        return given
 
     def _points(self, given: ArrayLike, symbol: str) -> Array:
         points = as_floats(given, f"The input {symbol} of {self.label}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, unknown_name
-from pytest_vlse.functions import difficulty
+from pytest_vlse.functions import complex_step, difficulty
 from pytest_vlse.functions.formulas import ENTRIES
 from pytest_vlse.functions.function import Function
 from pytest_vlse.functions.parameters import Parameter, Whole
@@ -45,13 +45,17 @@ class LibraryFunction(Function):
         self.inert = tuple(self.inputs[int(number) - 1] for number in inert)
         self.sections = entry.sections
         self._logarithmic = entry.logarithmic
-        self._categorical = self.inputs.index(entry.categorical) if entry.categorical else None
+        traits = complete(str(declared), d, len(self.inert), bool(entry.categorical))
+        cheap = f"{name}_low_fidelity"
         super().__init__(
             name,
             partial(entry.formula, **self.parameters),
             *zip(*box.values(), strict=True),
-            traits=complete(str(declared), d, len(self.inert), bool(entry.categorical)),
+            traits=traits,
             source=entry.source,
+            gradient=self._differentiate if "differentiable" in traits else None,
+            low_fidelity=LibraryFunction(cheap, d, {}) if cheap in ENTRIES else None,
+            levels=[int(box[key][1]) if key == entry.categorical else None for key in box],
         )
         self.default_d = entry.dimensions.default
         self.label = f"{name}({', '.join(changed)})" if changed else name
@@ -67,19 +71,23 @@ class LibraryFunction(Function):
     def _stretch(self, unit: Array) -> Array:
         if self._logarithmic:
             return self.lower * (self.upper / self.lower) ** unit
-        native = super()._stretch(unit)
-        if (column := self._categorical) is not None:
-            native[:, column] = 1 + np.floor(unit[:, column] * self.upper[column])
-        return native
+        return super()._stretch(unit)
+
+    def _stretch_slope(self, native: Array) -> Array:
+        if self._logarithmic:
+            return native * np.log(self.upper / self.lower)
+        return super()._stretch_slope(native)
+
+    def _differentiate(self, points: Array) -> Array:
+        slopes = complex_step.gradient(self.formula, points)
+        if (failed := ~np.isfinite(slopes).all(axis=1)).any():
+            raise InputError(
+                f"{self.label} has no finite gradient at x = {points[failed][0].tolist()}. "
+                "Use a design that stays inside the box, such as lhd."
+            )
+        return slopes
 
     def _evaluate(self, points: Array) -> Array:
-        if (column := self._categorical) is not None:
-            levels = np.arange(1, int(self.upper[column]) + 1)
-            if (strays := np.setdiff1d(points[:, column], levels)).size:
-                raise InputError(
-                    f"The input {self.inputs[column]} of {self.label} takes the levels "
-                    f"{levels.tolist()}; got {strays[0]:g}. from_unit maps the cube to levels."
-                )
         # Several formulas reach their limit at the box's edge through an infinity.
         with np.errstate(all="ignore"):
             return super()._evaluate(points)

@@ -73,6 +73,9 @@ def register(
 ) -> Callable[[Formula], Formula]:
     """Add a formula from (m, d) to (m,) under its own name. Its docstring is its catalogue note.
 
+    A differentiable formula must also take complex inputs, for `complex_step`. One that is named
+    `X_low_fidelity` is the cheap version of `X`.
+
     Parameters
     ----------
     source

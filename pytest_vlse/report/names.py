@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.results.record import Cell
-from pytest_vlse.settings import SIZES, tag
+from pytest_vlse.settings import tag
 
 
 def function_names(fields: Sequence[Field]) -> dict[tuple[str, int], str]:
@@ -28,5 +28,5 @@ def cell_names(league: League) -> dict[Cell, str]:
 
 
 def as_keywords(values: Mapping[str, object]) -> str:
-    """Settings as a marker would have them. A size, which varies with d, shows only its name."""
-    return ", ".join(name if name in SIZES else f"{name}={value}" for name, value in values.items())
+    """Settings as a marker would have them."""
+    return ", ".join(f"{name}={None if value == '' else value}" for name, value in values.items())

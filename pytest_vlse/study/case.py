@@ -13,12 +13,12 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from pytest_vlse.arrays import Array
+from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.designs import criteria
 from pytest_vlse.errors import InputError
 from pytest_vlse.results.record import RESERVED_NAMES
 from pytest_vlse.scores import SCORES, Scores, score
-from pytest_vlse.study import generators, isolation, models
+from pytest_vlse.study import extras, generators, isolation, models
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
 from pytest_vlse.study.parameters import parameters_of
@@ -81,6 +81,25 @@ class Case:
     def y_test(self) -> Array:
         """A fresh (m,) array of the true test outputs, for computing metrics of your own."""
         return self._test_set()[1].copy()
+
+    @property
+    def dy_train(self) -> Array:
+        """A fresh (n, d) array of gradients with respect to the unit cube; `gradients=True`."""
+        return self._source.extras.array("gradients", "dy_train")
+
+    @property
+    def x_low(self) -> Array:
+        """Fresh inputs of the cheap runs of `low_fidelity`. The first n rows are `x_train`."""
+        return self._source.extras.array("x_low", "The test")
+
+    @property
+    def y_low(self) -> Array:
+        """Fresh outputs of the cheap runs of `low_fidelity`, in the function's units."""
+        return self._source.extras.array("y_low", "The test")
+
+    def coded(self, x: ArrayLike) -> Array:
+        """Points of the unit cube, with each categorical input as its level code: 0, 1, ..."""
+        return extras.coded(self.function, as_floats(x, "x"))
 
     def record(
         self,
@@ -194,9 +213,10 @@ class Case:
         __tracebackhide__ = True
         mean, spread = data.standardization
         centre, sd = (mean, spread) if standardize else (0.0, 1.0)
+        more = self._source.extras.standardized(centre, sd)
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
-            fit = models.fit_and_predict(model, x, y, data.x_test.copy(), self.level)
+            fit = models.fit_and_predict(model, x, y, data.x_test.copy(), self.level, more)
         entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
         standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))

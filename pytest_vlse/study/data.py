@@ -10,7 +10,7 @@ from pytest_vlse.designs.sampling import lhd
 from pytest_vlse.functions import Dataset, Function
 from pytest_vlse.results.record import Fingerprint
 from pytest_vlse.streams import digest, generator, normals
-from pytest_vlse.study import generators, isolation
+from pytest_vlse.study import extras, generators, isolation
 from pytest_vlse.study.grid import CaseSpec
 
 _SD_POINTS = 2000
@@ -60,6 +60,13 @@ class Source:
             x_train = self.points_of(design)
         return self.at(x_train)
 
+    @cached_property
+    def extras(self) -> extras.Extras:
+        """What goes with the shared runs, for the models that ask for it."""
+        if not self._cell.settings.kind.shares_runs:
+            return extras.Extras(self._function)
+        return extras.made(self._function, self._cell.settings, self.shared.x_train, self.rng)
+
     def points_of(self, design: object) -> Array:
         return generators.generate(design, self._cell.n, self._cell.d, self.rng("design"))
 
@@ -84,10 +91,13 @@ class Source:
         if self._cell.settings.kind.shares_runs:
             inputs = np.concatenate([data.x_train.ravel(), inputs])
             outputs = np.concatenate([data.y_train, outputs])
+        magnitude = np.abs(outputs).mean()
+        # Made free of units and small, the extras can share the tolerance of the inputs.
+        more = [weighted_sum(np.arcsinh(part / (magnitude or 1))) for part in self.extras.outputs]
         return Fingerprint(
-            inputs=weighted_sum(inputs),
+            inputs=sum(more, start=weighted_sum(inputs)),
             outputs=weighted_sum(outputs),
-            magnitude=float(f"{np.abs(outputs).mean():.6g}"),
+            magnitude=float(f"{magnitude:.6g}"),
             sd=float(f"{sd_of(data.y_test) / score_unit:.6g}"),
         )
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from pytest_vlse.results.record import Policy
 from pytest_vlse.results.run import Request
 from pytest_vlse.settings import KEYWORDS, Settings
 from pytest_vlse.sizes import Size
-from pytest_vlse.study import generators, models
+from pytest_vlse.study import extras, generators, models
 from pytest_vlse.study.labels import label_of
 from pytest_vlse.study.lists import listed
 from pytest_vlse.study.policy import parse_policy
@@ -71,7 +71,10 @@ def parse_studies(keywords: Mapping[str, Any], request: Request) -> list[Study]:
         parse_methods(given["against"], kind.method, "against"),
         parse_policy(given["gate"], given["tolerance"]),
     )
-    return [Study(*common, *_settled(level, kind)) for level in _levels(given, kind)]
+    studies = [Study(*common, *_settled(level, kind)) for level in _levels(given, kind)]
+    return [
+        replace(s, functions=extras.suitable(s.functions, s.settings, s.sizes)) for s in studies
+    ]
 
 
 def parse_functions(given: object) -> list[Function | Dataset]:

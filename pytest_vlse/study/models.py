@@ -9,7 +9,9 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, LimitError
 from pytest_vlse.results.record import Edition
 from pytest_vlse.study.adapters import estimators, smt, uncertainty
+from pytest_vlse.study.adapters.fit_arguments import arguments_for
 from pytest_vlse.study.adapters.signatures import accepts
+from pytest_vlse.study.extras import Extras
 from pytest_vlse.study.parameters import parameters_of
 
 
@@ -72,12 +74,15 @@ def _fresh(model: Any, seed: int, is_built_here: bool) -> Any:
     return model
 
 
-def fit_and_predict(model: Any, x: Array, y: Array, x_test: Array, level: float) -> Fit:
+def fit_and_predict(
+    model: Any, x: Array, y: Array, x_test: Array, level: float, extras: Extras | None = None
+) -> Fit:
     """Fit a prepared model and predict, timing both."""
     __tracebackhide__ = True
     _check_limits(model, x)
+    x, x_test, keywords = arguments_for(model, x, x_test, extras or Extras())
     start = time.perf_counter()
-    fitted = _fitted(model, x, y)
+    fitted = _fitted(model, x, y, keywords)
     between = time.perf_counter()
     predicted = uncertainty.predict(fitted, x_test, level)
     return Fit(predicted, between - start, time.perf_counter() - between)
@@ -122,10 +127,10 @@ def _used_as_given(model: object, reason: Exception) -> object:
     return model
 
 
-def _fitted(model: Any, x: Array, y: Array) -> Any:
+def _fitted(model: Any, x: Array, y: Array, keywords: Mapping[str, Any]) -> Any:
     __tracebackhide__ = True
     try:
-        returned = model.fit(x, y)
+        returned = model.fit(x, y, **keywords)
     except ValueError as error:
         if y.min() <= 0 and estimators.may_need_positive_outputs(model):
             error.add_note(

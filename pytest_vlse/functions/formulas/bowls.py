@@ -6,6 +6,7 @@ import numpy as np
 from numpy import cos, pi, sin
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.functions.complex_step import absolute
 from pytest_vlse.functions.registry import AnyD, register
 
 MOLGA = "Molga & Smutnicki 2005"
@@ -114,7 +115,7 @@ def sphere_modified(x: Array) -> Array:
 
 @register(MOLGA, "O", d=AnyD(2), box=(-1, 1), traits="additive differentiable")
 def sum_of_different_powers(x: Array) -> Array:
-    return (abs(x) ** (positions(x) + 1)).sum(axis=1)
+    return (absolute(x) ** (positions(x) + 1)).sum(axis=1)
 
 
 @register(_HEDAR, "O", d=AnyD(2), box=(-10, 10), traits="additive differentiable")

@@ -1,4 +1,7 @@
-"""Low-fidelity versions of other functions."""
+"""Low-fidelity versions of other functions.
+
+Each gives its parent's cheap runs in a study with `low_fidelity`.
+"""
 
 import numpy as np
 from numpy import log, sin
@@ -22,7 +25,8 @@ def borehole_low_fidelity(x: Array) -> Array:
 def currin_exponential_low_fidelity(x: Array) -> Array:
     """The mean of currin_exponential at four points around x."""
     x1, x2 = x.T
-    around = [(p, q) for p in (x1 - 0.05, x1 + 0.05) for q in (np.maximum(x2 - 0.05, 0), x2 + 0.05)]
+    below = np.maximum(x2 - 0.05, 1e-300)  # as good as 0, where the complex step would fail
+    around = [(p, q) for p in (x1 - 0.05, x1 + 0.05) for q in (below, x2 + 0.05)]
     return np.mean([currin_exponential(np.column_stack(point)) for point in around], axis=0)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import cos, exp, pi, sin, sqrt
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.functions.complex_step import absolute, hypot
 from pytest_vlse.functions.formulas.bowls import MOLGA, positions
 from pytest_vlse.functions.registry import AnyD, register
 
@@ -40,7 +41,7 @@ def cross_in_tray(x: Array) -> Array:
 
 @register(MOLGA, "O", d=2, box=(-5.12, 5.12), traits=_WAVY)
 def drop_wave(x: Array) -> Array:
-    radius = np.hypot(*x.T)
+    radius = hypot(*x.T)
     return -(1 + cos(12 * radius)) / (2 + radius**2 / 2)
 
 
@@ -108,7 +109,7 @@ def schaffer_4(x: Array) -> Array:
 
 @register("Schwefel 1981", "O", d=AnyD(5), box=(-500, 500), traits=f"additive {_WAVY}")
 def schwefel(x: Array) -> Array:
-    return 418.9829 * x.shape[1] - (x * sin(sqrt(abs(x)))).sum(axis=1)
+    return 418.9829 * x.shape[1] - (x * sin(sqrt(absolute(x)))).sum(axis=1)
 
 
 @register("Shubert 1972", "O", d=2, box=(-10, 10), traits=f"multiplicative {_WAVY}")

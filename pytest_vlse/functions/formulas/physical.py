@@ -127,6 +127,6 @@ def robot_arm(x: Array) -> Array:
 def wing_weight(x: Array) -> Array:
     """Weight of a light aircraft's wing. The sweep is in degrees."""
     Sw, Wfw, A, sweep, q, taper, tc, Nz, Wdg, Wp = x.T
-    c = cos(np.radians(sweep))
+    c = cos(sweep * (pi / 180))
     shape = (A / c**2) ** 0.6 * taper**0.04 * (100 * tc / c) ** -0.3
     return 0.036 * Sw**0.758 * Wfw**0.0035 * q**0.006 * shape * (Nz * Wdg) ** 0.49 + Sw * Wp

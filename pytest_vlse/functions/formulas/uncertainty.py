@@ -4,10 +4,10 @@ Where the VLSE gives an input an unbounded distribution, the box is this library
 three standard deviations each way.
 """
 
-import numpy as np
 from numpy import cos, pi, sin
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.functions.complex_step import hypot
 from pytest_vlse.functions.formulas.constants import constants
 from pytest_vlse.functions.parameters import Numbers
 from pytest_vlse.functions.registry import register
@@ -45,7 +45,7 @@ _SULFUR = {
 def cantilever_displacement(x: Array, w: float, t: float) -> Array:
     """The box is this library's choice."""
     _, E, X, Y = x.T
-    return 4 * 100**3 / (E * w * t) * np.hypot(Y / t**2, X / w**2)
+    return 4 * 100**3 / (E * w * t) * hypot(Y / t**2, X / w**2)
 
 
 @register(

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import cos, exp, pi, sin
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.functions.complex_step import absolute
 from pytest_vlse.functions.formulas.bowls import PICHENY, positions
 from pytest_vlse.functions.parameters import Numbers
 from pytest_vlse.functions.registry import AnyD, register
@@ -46,7 +47,7 @@ def easom(x: Array) -> Array:
     parameters={"m": Numbers(10, least=1)},
 )
 def michalewicz(x: Array, m: float) -> Array:
-    return -(sin(x) * abs(sin(positions(x) * x**2 / pi)) ** (2 * m)).sum(axis=1)
+    return -(sin(x) * absolute(sin(positions(x) * x**2 / pi)) ** (2 * m)).sum(axis=1)
 
 
 @register("Powell 1962", "O", d=AnyD(4, least=4, step=4), box=(-4, 5), traits="differentiable")

@@ -1,0 +1,42 @@
+"""Calling a function's gradient, and refusing what cannot be one."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_vlse.arrays import Array, as_floats
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions.levels import Levels
+
+Gradient = Callable[[Array], ArrayLike]
+
+
+def checked_gradient(name: str, given: Gradient | None, levels: Levels) -> Gradient | None:
+    if given is not None and not callable(given):
+        raise InputError(
+            f"The gradient of {name} must be a callable from (m, d) inputs to (m, d) partial "
+            f"derivatives; got {given!r:.60}."
+        )
+    if given is not None and any(levels):
+        raise InputError(f"{name} has categories, so it has no gradient. Leave gradient= out.")
+    return given
+
+
+def gradient_at(name: str, gradient: Gradient | None, points: Array) -> Array:
+    """The finite (m, d) partial derivatives at native points."""
+    if gradient is None:
+        raise InputError(
+            f"{name} has no gradient. In the library, those with the trait differentiable have "
+            "one. Give a Function of your own its gradient=."
+        )
+    m, d = points.shape
+    if m == d > 1:  # On a square batch, a transposed answer has the right shape.
+        return np.vstack([gradient_at(name, gradient, part) for part in (points[:-1], points[-1:])])
+    slopes = as_floats(gradient(points.copy()), f"The gradient of {name}")
+    if slopes.shape != (m, d) and not (d == 1 and slopes.shape == (m,)):
+        raise InputError(
+            f"The gradient of {name} has shape {slopes.shape}; expected ({m}, {d}), a row for each "
+            "point. Join the partial derivatives with np.column_stack."
+        )
+    return slopes.reshape(m, d)
