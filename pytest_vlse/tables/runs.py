@@ -117,6 +117,8 @@ def new_inputs(
 ) -> Array:
     """The named columns of every row, with words coded as in `categories`."""
     columns = {name: sheet.find(name) for name in names}
+    if len(set(columns.values())) < len(names):  # as where t and T both find T
+        raise InputError(f"{sheet.origin} needs a column for each of {first_few(names, 30)}.")
     values = read_numbers(sheet, list(columns.values()), reading)
     for name, words in categories.items():
         values[columns[name]] = _coded(sheet.columns[columns[name]], words)

@@ -141,6 +141,12 @@ def test_several_outputs_share_their_runs_and_coded_inputs(beams):
         assert "Categories of metal: brass = 0, steel = 1, zinc = 2." in dataset.notes
 
 
+def test_one_new_column_cannot_stand_for_two_inputs(tmp_path):
+    (tmp_path / "new.csv").write_text("T,b\n1,2\n")
+    with pytest.raises(InputError, match="each of t, T"):
+        Dataset.from_frame(RUNS.set_axis(list("tTy"), axis=1), "y").read_new(tmp_path / "new.csv")
+
+
 def test_new_rows_are_matched_by_name_and_keep_their_text(beams, tmp_path):
     (tmp_path / "new.csv").write_text("id;A;y;metal\n007;0,50;;zinc\n008;2;;steel\n")
     x, sheet = beams[0].read_new(tmp_path / "new.csv")
