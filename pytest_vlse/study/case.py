@@ -85,7 +85,7 @@ class Case:
     @property
     def dy_train(self) -> Array:
         """A fresh (n, d) array of gradients with respect to the unit cube; `gradients=True`."""
-        return self._source.extras.array("gradients", "dy_train")
+        return self._source.extras.array("gradients", "The test")
 
     @property
     def x_low(self) -> Array:

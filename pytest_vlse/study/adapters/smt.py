@@ -95,9 +95,8 @@ def _fresh(given: Any, seed: int) -> Any:
     is_unseeded = "seed" in given.options and given.options["seed"] in (None, -1)  # -1 is GENN's
     runs = given.training_points.get(None)
     if inner := _wrapped_by(given):
-        fresh = _copied(given)
-        fresh._surrogate = _fresh(inner, seed)
-    elif is_unseeded or runs:
+        fresh = _copied(given, {id(inner): _fresh(inner, seed)})
+    elif is_unseeded or any(given.training_points.values()):
         options = chosen_options(given)
         if runs and smt_spaces.is_made_up(options.get("design_space"), runs[0][0]):
             del options["design_space"]
@@ -105,13 +104,13 @@ def _fresh(given: Any, seed: int) -> Any:
             options["seed"] = seed  # Its generator is made by its constructor.
         fresh = type(given)(**options)
     else:
-        fresh = _copied(given)
+        fresh = _copied(given, {})
     fresh.options["print_global"] = False
     return fresh
 
 
-def _copied(given: Any) -> Any:
+def _copied(given: Any, replacements: dict[int, Any]) -> Any:
     """Not a plain deepcopy: the __setstate__ of RBF, IDW and RMTS needs training points."""
     twin = object.__new__(type(given))
-    vars(twin).update(copy.deepcopy(vars(given), {id(given): twin}))
+    vars(twin).update(copy.deepcopy(vars(given), {id(given): twin} | replacements))
     return twin
