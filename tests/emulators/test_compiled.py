@@ -1,4 +1,6 @@
 import importlib
+import os
+import subprocess
 import sys
 
 import numba
@@ -7,7 +9,7 @@ import pytest
 from pytest_vlse import compiled
 
 HEADER = "from pytest_vlse.compiled import compiled\n"
-INNER = "from toy.constants import STEP\n@compiled()\ndef step(x):\n    return x + STEP\n"
+INNER = "from toy.algebra.constants import STEP\n@compiled()\ndef step(x):\n    return x + STEP\n"
 OUTER = "{}\n@compiled()\ndef twice(x):\n    return 2 * {}(x)\n"
 
 
@@ -15,14 +17,15 @@ OUTER = "{}\n@compiled()\ndef twice(x):\n    return 2 * {}(x)\n"
 def toy(tmp_path, monkeypatch):
     """A package whose kernel calls a kernel in a second file, which uses a constant in a third."""
     package = tmp_path / "toy"
-    (package / "deep").mkdir(parents=True)
+    for folder in ("deep", "algebra", "other"):
+        (package / folder).mkdir(parents=True)
     for name, text in {
         "__init__.py": "",
-        "constants.py": "STEP = 1\n",
-        "unrelated.py": "",
-        "inner.py": HEADER + INNER,
+        "algebra/constants.py": "STEP = 1\n",
+        "other/unrelated.py": "",
+        "deep/inner.py": HEADER + INNER,
         "deep/__init__.py": "",
-        "deep/outer.py": HEADER + OUTER.format("from toy.inner import step", "step"),
+        "deep/outer.py": HEADER + OUTER.format("from toy.deep.inner import step", "step"),
     }.items():
         (package / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
@@ -36,19 +39,18 @@ def forget_toy():
     for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
         del sys.modules[name]
     compiled._digest.cache_clear()
-    compiled._imported_files.cache_clear()
 
 
 def run_afresh():
     """What a new process would compute, and whether it would have to compile."""
     forget_toy()
     twice = importlib.import_module("toy.deep.outer").twice
-    return twice(3), "compiled" if twice.stats.cache_misses else "cached"
+    return twice(3), "compiled" if twice.whole.stats.cache_misses else "cached"
 
 
 def test_a_kernel_is_compiled_once(toy):
     assert run_afresh() == (8, "compiled")
-    (toy / "unrelated.py").write_text("CHANGED = True\n")
+    (toy / "other/unrelated.py").write_text("CHANGED = True\n")
     assert run_afresh() == (8, "cached")
 
 
@@ -63,21 +65,99 @@ def test_a_damaged_cache_file_is_replaced(toy, suffix, kept):
     assert run_afresh() == (8, "cached")
 
 
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
 @pytest.mark.parametrize(
-    ("statement", "callee"),
-    [
-        ("from toy.inner import step", "step"),
-        ("from toy import inner", "inner.step"),
-        ("import toy.inner", "toy.inner.step"),
-        ("from ..inner import step", "step"),
-        ("from .. import inner", "inner.step"),
-    ],
+    ("name", "old", "new"),
+    [("algebra/constants.py", "1", "2"), ("deep/inner.py", "+ STEP", "+ 2 * STEP")],
 )
-def test_an_edit_to_an_imported_file_is_noticed(toy, statement, callee):
-    (toy / "deep/outer.py").write_text(HEADER + OUTER.format(statement, callee))
+def test_an_edit_in_the_kernel_s_folder_or_the_algebra_is_noticed(toy, name, old, new):
     run_afresh()
-    (toy / "constants.py").write_text("STEP = 2\n")
+    edit(toy / name, old, new)
     assert run_afresh() == (10, "compiled")
+    assert run_afresh() == (10, "cached")
+
+
+def test_a_failed_write_never_brings_back_old_code(toy, monkeypatch):
+    def refuse(*_):
+        raise OSError("No space left on device")
+
+    run_afresh()
+    edit(toy / "deep/outer.py", "2 * ", "30 * ")
+    with monkeypatch.context() as disk:
+        disk.setattr("numba.core.caching.IndexDataCacheFile._save_data", refuse)
+        assert run_afresh() == (120, "compiled")
+    assert run_afresh() == (120, "compiled")
+    assert run_afresh() == (120, "cached")
+
+
+def test_the_stock_cache_takes_over_if_numba_s_private_parts_change(toy, monkeypatch):
+    monkeypatch.setattr(compiled._Cache, "__init__", renaming(compiled._Cache.__init__))
+    assert run_afresh() == (8, "compiled")
+    assert run_afresh() == (8, "cached")
+
+
+def renaming(initialize):
+    """As if Numba kept its files under another name, which only its own class knows."""
+
+    def initialize_and_hide(cache, function):
+        initialize(cache, function)
+        if isinstance(cache, compiled._ForgivingCache):
+            del cache._cache_file
+
+    return initialize_and_hide
+
+
+def test_a_called_kernel_has_no_machine_code_of_its_own_unless_numba_changes(toy, monkeypatch):
+    def is_only_a_part():
+        assert run_afresh() == (8, "compiled")
+        (result,) = sys.modules["toy.deep.inner"].step.part.overloads.values()
+        return isinstance(result.library, compiled._PartLibrary)
+
+    assert is_only_a_part()
+    edit(toy / "deep/inner.py", "x + STEP", "STEP + x")
+    monkeypatch.setattr(compiled._PartLibrary, "_unknown_to_numba", None, raising=False)
+    assert not is_only_a_part()
+
+
+def in_a_new_process(code, **variables):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=os.environ | variables, text=True).split()
+
+
+def test_kernels_are_compiled_where_a_coverage_run_disables_numba(tmp_path):
+    code = """
+import numba, numpy as np
+from pytest_vlse.emulators.algebra.correlation import Correlation
+from pytest_vlse.emulators.algebra.panels import empty_panels
+out = empty_panels(4)
+Correlation(np.ones(1)).between(np.zeros((1, 1)), np.ones((1, 1)), out)
+print(out[0, 0], numba.njit(in_python := lambda: 0) is in_python)
+"""
+    value, is_left_alone = in_a_new_process(
+        code, NUMBA_DISABLE_JIT="1", NUMBA_CACHE_DIR=str(tmp_path)
+    )
+    assert (float(value), is_left_alone) == (pytest.approx(0.36787944117144), "True")
+
+
+def test_plain_methods_work_where_numba_cannot_be_imported():
+    code = """
+import sys
+sys.modules["numba"] = sys.modules["llvmlite"] = None
+from pytest_vlse import InputError, designs, emulators
+for name in "uniform", "sobol", "halton", "maximin_greedy", "lhd":
+    x = getattr(designs, name)(8, 2, 0)
+print(designs.criteria.measure(x)["min_distance"] > 0)
+print(emulators.Linear().fit(x, x[:, 0]).score(x, x[:, 0]) > 0.999)
+for needs_numba in lambda: emulators.GP, lambda: designs.maximin(8, 2):
+    try:
+        needs_numba()
+    except InputError as error:
+        print("numba" in str(error))
+"""
+    assert in_a_new_process(code) == ["True"] * 4
 
 
 def block_cache_folders(package):
@@ -89,7 +169,7 @@ def block_cache_folders(package):
 def test_a_kernel_runs_with_nowhere_to_cache_it(toy, monkeypatch):
     block_cache_folders(toy)
     monkeypatch.setattr(
-        "numba.misc.appdirs.AppDirs.user_cache_dir", str(toy / "unrelated.py" / "cache")
+        "numba.misc.appdirs.AppDirs.user_cache_dir", str(toy / "other/unrelated.py" / "cache")
     )
     assert run_afresh() == (8, "compiled")
     assert run_afresh() == (8, "compiled")

@@ -14,7 +14,7 @@ from scipy.stats import multivariate_normal, qmc
 from pytest_vlse import functions
 from pytest_vlse.emulators import GP
 from pytest_vlse.emulators.algebra.cholesky import least_jitter
-from pytest_vlse.emulators.gp.objective import evaluate, slope_at
+from pytest_vlse.emulators.gp.objective import slope_at
 from pytest_vlse.emulators.gp.options import read_options
 from pytest_vlse.emulators.gp.search import Search
 from pytest_vlse.emulators.gp.space import Box
@@ -112,7 +112,7 @@ def test_the_gradient_matches_finite_differences(model, n):
     point[box.thetas :] -= 3
 
     def deviance(at):
-        return evaluate(search.work, box.space, at)
+        return search.evaluate(at)
 
     expected = [(deviance(point + h) - deviance(point - h)) / 2e-5 for h in 1e-5 * np.eye(box.size)]
     deviance(point)
@@ -267,8 +267,8 @@ def test_a_pickled_model_predicts_the_same():
         ({"theta": 1, "isotropic": True}, "leave theta out"),
         ({"isotropic": "yes"}, "True or False"),
         ({"nugget": 1.0}, "below 1"),
-        ({"starts": 0}, "starts must be an integer"),
-        ({"max_iterations": 2.5}, "max_iterations must be an integer"),
+        ({"starts": 0}, "starts must be a whole number"),
+        ({"max_iterations": 2.5}, "max_iterations must be a whole number"),
     ],
 )
 def test_bad_options_are_explained(options, message):

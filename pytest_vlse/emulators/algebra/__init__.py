@@ -1,11 +1,13 @@
 """The algebra that every Gaussian process here shares. Each module builds on those before it.
 
 lanes, lane_math   arithmetic on `WIDTH` floats at once
+vectors            sums over plain vectors
 panels             how matrices are laid out for that arithmetic
 cholesky           factors, solves and inverses, and the jitter that they need
 system             likelihood, gradient and prediction for any correlation matrix
 correlation        the Gaussian, power exponential and Matérn correlations
-likelihood         the two together: a deviance and its gradient in theta, power and nugget
+derivatives        of those correlations
+likelihood         these together: a deviance and its gradient in theta, power and nugget
 kriging            a fitted process, for use from Python
 descent            a local search in a box, for any objective
 """

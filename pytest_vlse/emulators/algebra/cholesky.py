@@ -13,6 +13,8 @@ from pytest_vlse.compiled import inner
 from pytest_vlse.emulators.algebra.lanes import WIDTH, entry, load, minus_product, product, store
 from pytest_vlse.emulators.algebra.panels import TILE, TOP, lower_start, panel_start
 
+JITTER_STEPS = 16
+
 
 def least_jitter(n: int) -> float:
     """What to add to the diagonal of n runs' correlations, for a factor in spite of rounding."""
@@ -21,7 +23,7 @@ def least_jitter(n: int) -> float:
 
 def jitters(n: int) -> Iterator[float]:
     """The jitters to try in turn where there has to be a factor. A search takes only the first."""
-    return (least_jitter(n) * 10.0**power for power in range(16))
+    return (least_jitter(n) * 10.0**power for power in range(JITTER_STEPS))
 
 
 @inner

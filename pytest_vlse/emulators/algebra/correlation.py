@@ -1,4 +1,4 @@
-"""Product correlations, exp(-sum_k term_k), and their derivatives, a panel at a time.
+"""Product correlations, exp(-sum_k term_k), a panel at a time.
 
 With t = theta h^power, an input's term is t, t - log(1 + t) or t - log(1 + t + t^2/3) for a
 `degree` of 0, 1 or 2. The last two, with a power of 1, are Matérn correlations.
@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import inner, kernel
-from pytest_vlse.emulators.algebra.lane_math import logarithm, magnitude, quotient, total
+from pytest_vlse.emulators.algebra.lane_math import logarithm, magnitude
 from pytest_vlse.emulators.algebra.lanes import (
     WIDTH,
     decay,
@@ -18,6 +18,7 @@ from pytest_vlse.emulators.algebra.lanes import (
     minus_product,
     plus_product,
     product,
+    squared_gap,
     store,
     zeros,
 )
@@ -36,19 +37,25 @@ _FAR = 1e30
 
 
 class Correlation(NamedTuple):
-    """The parameters of each input, as arrays of shape (d,)."""
+    """The parameters of each input, as arrays of shape (d,).
+
+    With no powers and degrees it is Gaussian, and has faster kernels that compile sooner.
+    """
 
     theta: Array
-    power: Array
-    degree: Array
+    power: Any = None
+    degree: Any = None
 
     def among(self, x: Array, out: Array) -> None:
         """Fill an upper triangle with the correlations among runs of shape (n, d)."""
-        fill_triangle(pair_up(x), self, round_up(len(x), TILE), out)
+        fill_triangle(pair_up(x), self._simplest(), round_up(len(x), TILE), out)
 
     def between(self, x: Array, points: Array, out: Array) -> None:
         """Fill the panels of a matrix that has a row for each run and a column for each point."""
-        _fill_matrix(pair_with(x, points), self, len(points), out)
+        _fill_matrix(pair_with(x, points), self._simplest(), len(points), out)
+
+    def _simplest(self) -> "Correlation":
+        return Correlation(self.theta) if np.all(self.power == 2) else self
 
 
 class Pairs(NamedTuple):
@@ -76,12 +83,14 @@ def pair_up(x: Array, fixed_power: Array | None = None) -> Pairs:
 
 
 @inner
-def _raised(gap: Any, power: float) -> Any:
+def raised(gap: Any, power: float) -> Any:
+    """|gap|^power"""
     return decay(product(logarithm(magnitude(gap)), -power))
 
 
 @inner
-def _polynomial(t: Any, degree: float) -> Any:
+def polynomial(t: Any, degree: float) -> Any:
+    """1 + t or 1 + t + t^2/3, for a degree of 1 or 2."""
     return plus_product(1.0, t, plus_product(1.0, t, (degree - 1) / 3))
 
 
@@ -95,37 +104,75 @@ def _tabulate(pairs: Pairs, power: Array) -> None:
             probe, at = load(pairs.probes, first // WIDTH * d + k), panel_start(first) * d
             for i in range(count):
                 gap = minus_product(probe, pairs.runs[k, i], 1.0)
-                store(pairs.table, at + k * count + i, _raised(gap, power[k]))
+                store(pairs.table, at + k * count + i, raised(gap, power[k]))
+
+
+@inner
+def _gaussian_terms(
+    runs: Array, probes: Array, theta: Array, first: int, count: int, out: Array, start: int
+) -> None:
+    """Keeps a tile's four sums in registers."""
+    d = len(theta)
+    for i in range(0, count, TILE):
+        a = b = c = e = zeros()
+        for k in range(d):
+            probe, weight = load(probes, first // WIDTH * d + k), theta[k]
+            a = plus_product(a, weight, squared_gap(probe, runs[k, i]))
+            b = plus_product(b, weight, squared_gap(probe, runs[k, i + 1]))
+            c = plus_product(c, weight, squared_gap(probe, runs[k, i + 2]))
+            e = plus_product(e, weight, squared_gap(probe, runs[k, i + 3]))
+        store(out, start + i, a)
+        store(out, start + i + 1, b)
+        store(out, start + i + 2, c)
+        store(out, start + i + 3, e)
+
+
+@inner
+def _correlate(
+    pairs: Pairs,
+    thetas: Array,
+    powers: Array | None,
+    degrees: Array,
+    first: int,
+    count: int,
+    out: Array,
+    start: int,
+) -> None:
+    d = len(thetas)
+    if powers is None:  # Numba drops the other branch only where an argument itself is None.
+        _gaussian_terms(pairs.runs, pairs.probes, thetas, first, count, out, start)
+    else:
+        for i in range(count):
+            store(out, start + i, 0.0)
+        for k in range(d):
+            theta, power, degree = thetas[k], powers[k], degrees[k]
+            probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
+            at = panel_start(first) * d + k * count
+            for i in range(count):
+                gap, terms = minus_product(probe, runs[i], 1.0), load(out, start + i)
+                if power == 2:
+                    terms = plus_product(terms, theta, product(gap, gap))
+                elif power == 1:
+                    t = product(magnitude(gap), theta)
+                    if degree:
+                        t = minus_product(t, logarithm(polynomial(t, degree)), 1.0)
+                    terms = plus_product(terms, t, 1.0)
+                elif len(pairs.table):
+                    terms = plus_product(terms, theta, load(pairs.table, at + i))
+                else:
+                    terms = plus_product(terms, theta, raised(gap, power))
+                store(out, start + i, terms)
+    for i in range(count):
+        store(out, start + i, decay(load(out, start + i)))
 
 
 @inner
 def correlate(
     pairs: Pairs, correlation: Correlation, first: int, count: int, out: Array, start: int
 ) -> None:
-    """Fill a panel with the correlations of `count` runs with the probes from `first` on."""
-    d = len(pairs.runs)
-    for i in range(count):
-        store(out, start + i, 0.0)
-    for k in range(d):
-        theta, power, degree = correlation.theta[k], correlation.power[k], correlation.degree[k]
-        probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
-        at = panel_start(first) * d + k * count
-        for i in range(count):
-            gap, terms = minus_product(probe, runs[i], 1.0), load(out, start + i)
-            if power == 2:
-                terms = plus_product(terms, theta, product(gap, gap))
-            elif power == 1:
-                t = product(magnitude(gap), theta)
-                if degree:
-                    t = minus_product(t, logarithm(_polynomial(t, degree)), 1.0)
-                terms = plus_product(terms, t, 1.0)
-            elif len(pairs.table):
-                terms = plus_product(terms, theta, load(pairs.table, at + i))
-            else:
-                terms = plus_product(terms, theta, _raised(gap, power))
-            store(out, start + i, terms)
-    for i in range(count):
-        store(out, start + i, decay(load(out, start + i)))
+    """Fill whole tiles of a panel with the runs' correlations with the probes from `first` on."""
+    theta, power, degree = correlation.theta, correlation.power, correlation.degree
+    _correlate(pairs, theta, power, degree, first, count, out, start)
 
 
 @kernel
@@ -143,47 +190,3 @@ def _fill_matrix(pairs: Pairs, correlation: Correlation, columns: int, out: Arra
     rows = pairs.runs.shape[1]
     for first in range(0, columns, WIDTH):
         correlate(pairs, correlation, first, rows, out, first // WIDTH * rows)
-
-
-@inner
-def weigh_by_theta(
-    pairs: Pairs, correlation: Correlation, k: int, first: int, count: int, by: Array
-) -> float:
-    """The sum over a panel of the upper triangle of `by` times d term_k / d log theta_k."""
-    d = len(pairs.runs)
-    theta, power, degree = correlation.theta[k], correlation.power[k], correlation.degree[k]
-    probe, runs = load(pairs.probes, first // WIDTH * d + k), pairs.runs[k]
-    at = panel_start(first) * d + k * count
-    result = other = zeros()
-    for i in range(count):
-        gap = minus_product(probe, runs[i], 1.0)
-        if power == 2:
-            slope = product(gap, gap)
-        elif power == 1:
-            slope = magnitude(gap)
-            if degree:
-                t = product(slope, theta)
-                rise = product(t, 1.0 if degree == 1 else 1 / 3)
-                rise = plus_product(rise, rise, product(t, degree - 1))
-                slope = product(slope, quotient(rise, _polynomial(t, degree)))
-        elif len(pairs.table):
-            slope = load(pairs.table, at + i)
-        else:
-            slope = _raised(gap, power)
-        # Two sums in turn, so that neither waits for its last addition.
-        result, other = other, plus_product(result, load(by, i), slope)
-    return float(theta * total(plus_product(result, other, 1.0)))
-
-
-@inner
-def weigh_by_power(
-    pairs: Pairs, correlation: Correlation, k: int, first: int, count: int, by: Array
-) -> float:
-    """The sum over a panel of the upper triangle of `by` times d term_k / d power_k."""
-    d = len(pairs.runs)
-    probe, result = load(pairs.probes, first // WIDTH * d + k), zeros()
-    for i in range(count):
-        log_gap = logarithm(magnitude(minus_product(probe, pairs.runs[k, i], 1.0)))
-        slope = product(decay(product(log_gap, -correlation.power[k])), log_gap)
-        result = plus_product(result, load(by, i), slope)
-    return float(correlation.theta[k] * total(result))

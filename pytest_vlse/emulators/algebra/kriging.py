@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import kernel
-from pytest_vlse.emulators.algebra.cholesky import jitters
+from pytest_vlse.emulators.algebra.cholesky import jitters, least_jitter
 from pytest_vlse.emulators.algebra.lanes import WIDTH, store
 from pytest_vlse.emulators.algebra.panels import (
     TILE,
@@ -17,6 +17,7 @@ from pytest_vlse.emulators.algebra.panels import (
     empty_panels,
     padded,
     round_up,
+    triangle_rows,
 )
 from pytest_vlse.emulators.algebra.system import System, condition, krige, new_system, solve_weights
 
@@ -32,6 +33,20 @@ class Family(Protocol):
 
     def between(self, x: Array, points: Array, out: Array) -> None:
         """Fill the panels of a matrix that has a row for each run and a column for each point."""
+
+
+class Precomputed:
+    """A `Family` in which a run or a point is the row of its covariances with the runs."""
+
+    def among(self, x: Array, out: Array) -> None:
+        out.fill(0)
+        for first in range(0, len(x), WIDTH):
+            start, panel = triangle_rows(first), x[: first + WIDTH, first : first + WIDTH]
+            out[start : start + len(panel), : panel.shape[1]] = panel
+
+    def between(self, x: Array, points: Array, out: Array) -> None:
+        panels = as_panels(np.pad(points.T, ((0, -len(x) % TILE), (0, 0))))
+        out[: len(panels)] = panels
 
 
 AnyFamily = TypeVar("AnyFamily", bound=Family)
@@ -50,6 +65,9 @@ class Kriging(Generic[AnyFamily]):
         The variance of the noise over that of the process.
     is_restricted
         Whether `variance` and `log_likelihood` allow for the trend's degrees of freedom.
+    solved
+        The system and its deviance, if a search has just solved it for all these, with the least
+        jitter.
 
     Attributes
     ----------
@@ -70,15 +88,19 @@ class Kriging(Generic[AnyFamily]):
         correlation: AnyFamily,
         noise: float = 0.0,
         is_restricted: bool = False,
+        solved: tuple[System, float] | None = None,
     ) -> None:
         self.x, self.y, self.regressors = x, y, regressors
         self.correlation, self.noise = correlation, noise
-        self.system = system = new_system(y, regressors, is_restricted)
-        for self.jitter in jitters(len(y)):
-            correlation.among(x, system.factor)
-            if (deviance := condition(system, noise + self.jitter)) < math.inf:
-                break
-        solve_weights(system)
+        self.jitter = least_jitter(len(y))
+        system, deviance = solved or (new_system(y, regressors, is_restricted), math.inf)
+        if deviance == math.inf:
+            for self.jitter in jitters(len(y)):
+                correlation.among(x, system.factor)
+                if (deviance := condition(system, noise + self.jitter)) < math.inf:
+                    break
+            solve_weights(system)
+        self.system = system._replace(lower=empty_panels(0))  # Only gradients need that room.
         freedom = len(y) - regressors.shape[1] if is_restricted else len(y)
         length = system.triangle[-1, -1]
         self.log_likelihood = -(deviance + freedom * (math.log(2 * math.pi) + 1)) / 2

@@ -103,6 +103,17 @@ def product(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def squared_gap(_: Any, a: Any, b: Any) -> Any:
+    """(a - b)^2"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        gap = builder.fsub(_spread(builder, args[0]), _spread(builder, args[1]))
+        return builder.fmul(gap, gap)
+
+    return Lanes()(a, b), emit
+
+
+@_intrinsic
 def zeros(_: Any) -> Any:
     return Lanes()(), lambda context, builder, signature, args: _spread(builder, 0.0)
 

@@ -9,9 +9,8 @@ from pytest_vlse.emulators.algebra.correlation import (
     Pairs,
     fill_triangle,
     pair_up,
-    weigh_by_power,
-    weigh_by_theta,
 )
+from pytest_vlse.emulators.algebra.derivatives import weigh_by_power, weigh_by_theta
 from pytest_vlse.emulators.algebra.lanes import WIDTH, load, product, store
 from pytest_vlse.emulators.algebra.panels import empty_panels, padded, panel_start
 from pytest_vlse.emulators.algebra.system import (
@@ -59,7 +58,13 @@ def deviance(work: Workspace, correlation: Correlation, nugget: float) -> float:
 @kernel
 def gradient(work: Workspace, correlation: Correlation, with_power: bool, out: Array) -> None:
     """The derivatives of the latest `deviance`, by each log theta, each power and the nugget."""
-    d, rows, panel = len(correlation.theta), padded(work.system.count[0]), work.system.panel
+    pairs, theta, power, degree = (
+        work.pairs,
+        correlation.theta,
+        correlation.power,
+        correlation.degree,
+    )
+    d, rows, panel = len(theta), padded(work.system.count[0]), work.system.panel
     prepare_gradient(work.system)
     for k in range(len(out)):
         out[k] = 0.0
@@ -69,6 +74,6 @@ def gradient(work: Workspace, correlation: Correlation, with_power: bool, out: A
         for i in range(count):
             store(panel, i, product(load(panel, i), load(work.correlations, start + i)))
         for k in range(d):
-            out[k] += 2 * weigh_by_theta(work.pairs, correlation, k, first, count, panel)
+            out[k] += 2 * weigh_by_theta(pairs, theta, power, degree, k, first, count, panel)
             if with_power:
-                out[d + k] += 2 * weigh_by_power(work.pairs, correlation, k, first, count, panel)
+                out[d + k] += 2 * weigh_by_power(pairs, theta, power, k, first, count, panel)

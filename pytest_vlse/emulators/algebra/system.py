@@ -101,7 +101,8 @@ def condition(system: System, nugget: float) -> float:
     deviance = factorize(factor, system.scales, rows, nugget)
     if not math.isfinite(deviance):
         return math.inf
-    _regress(system.targets, n, factor, system.scales, system.panel, system.basis, system.triangle)
+    _whiten_targets(system.targets, n, factor, system.scales, system.panel, system.basis)
+    orthogonalise(system.basis, n, system.triangle)
     left_out = k if system.is_restricted else 0
     for j in range(left_out):
         deviance += 2 * math.log(system.triangle[j, j])
@@ -110,28 +111,34 @@ def condition(system: System, nugget: float) -> float:
 
 
 @inner
-def _regress(
-    targets: Array, n: int, factor: Array, scales: Array, panel: Array, basis: Array, out: Array
+def _whiten_targets(
+    targets: Array, n: int, factor: Array, scales: Array, panel: Array, out: Array
 ) -> None:
-    """Whiten the targets, and orthogonalise them by modified Gram-Schmidt."""
+    for first in range(0, len(targets), WIDTH):
+        lanes = min(WIDTH, len(targets) - first)
+        for i in range(padded(n)):
+            store(panel, i, 0.0)
+        for lane in range(lanes):
+            for i in range(n):
+                panel[i, lane] = targets[first + lane, i]
+        whiten(factor, scales, panel, TOP, TOP, padded(n))
+        for lane in range(lanes):
+            for i in range(padded(n)):
+                out[first + lane, i] = entry(panel, i, lane)
+
+
+@inner
+def orthogonalise(basis: Array, n: int, triangle: Array) -> None:
+    """Replace A', zero in its padding, by Q', where A = Q triangle: modified Gram-Schmidt."""
     rows = padded(n)
-    for j in range(len(targets)):
-        if j % WIDTH == 0:
-            for i in range(rows):
-                store(panel, i, 0.0)
-            for lane in range(min(WIDTH, len(targets) - j)):
-                for i in range(n):
-                    panel[i, lane] = targets[j + lane, i]
-            whiten(factor, scales, panel, TOP, TOP, rows)
+    for j in range(len(basis)):
         column = basis[j]
-        for i in range(rows):
-            column[i] = entry(panel, i, j % WIDTH)
-        for earlier in range(j):
-            out[earlier, j] = overlap = dot(basis[earlier], column, rows)
-            add_multiple(-overlap, basis[earlier], column, rows)
-        out[j, j] = length = math.sqrt(dot(column, column, rows) + n * _LEAST_VARIANCE)
+        triangle[j, j] = length = math.sqrt(dot(column, column, rows) + n * _LEAST_VARIANCE)
         for i in range(rows):
             column[i] /= length
+        for later in range(j + 1, len(basis)):
+            triangle[j, later] = overlap = dot(column, basis[later], rows)
+            add_multiple(-overlap, column, basis[later], rows)
 
 
 @kernel
@@ -149,6 +156,20 @@ def solve_weights(system: System) -> None:
         system.coefficients[j] = rest / triangle[j, j]
 
 
+@kernel
+def apply_precision(system: System, values: Array) -> None:
+    """Replace a vector by the weights, K^-1 times its residuals, that it would have as outputs."""
+    n, panel = system.count[0], system.panel
+    for i in range(padded(n)):
+        store(panel, i, values[i] if i < n else 0.0)
+    whiten(system.factor, system.scales, panel, TOP, TOP, padded(n))
+    for i in range(n):
+        values[i] = panel[i, 0]
+    for j in range(len(system.coefficients)):
+        add_multiple(-dot(system.basis[j], values, n), system.basis[j], values, n)
+    back_substitute(system.factor, system.scales, values, n)
+
+
 @inner
 def prepare_gradient(system: System) -> None:
     """Get ready for `sensitivity`.
@@ -160,11 +181,8 @@ def prepare_gradient(system: System) -> None:
 
 
 @inner
-def sensitivity(system: System, first: int) -> float:
-    """Fill `panel` with S, for the columns from `first` on. Returns their share of d / d nugget.
-
-    S is zero on and below the diagonal. A change dR moves the deviance by -2 sum(S * dR).
-    """
+def full_sensitivity(system: System, first: int) -> None:
+    """Fill `panel` with minus the deviance's derivative by each entry of K, to the diagonal."""
     n, k, panel = system.count[0], len(system.coefficients), system.panel
     rows, left_out = padded(n), k if system.is_restricted else 0
     count = min(first + WIDTH, rows)
@@ -176,8 +194,17 @@ def sensitivity(system: System, first: int) -> float:
         for i in range(count):
             store(panel, i, plus_product(load(panel, i), weights, system.solved[j, i]))
     subtract_inverse(system.lower, rows, first, panel)
-    by_nugget = 0.0
-    for i in range(first, count):
+
+
+@inner
+def sensitivity(system: System, first: int) -> float:
+    """Fill `panel` with S, for the columns from `first` on. Returns their share of d / d nugget.
+
+    S is zero on and below the diagonal. A change dR moves the deviance by -2 sum(S * dR).
+    """
+    full_sensitivity(system, first)
+    n, panel, by_nugget = system.count[0], system.panel, 0.0
+    for i in range(first, min(first + WIDTH, padded(n))):
         if i < n:
             by_nugget -= entry(panel, i, i - first)
         store(panel, i, product(load(panel, i), load(_ABOVE, i - first)))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import inner
 from pytest_vlse.emulators.bass.hinges import Hinges
-from pytest_vlse.emulators.bass.kernels import inner
 
 # The number of functions is Poisson, and its mean is Gamma with this shape and this rate.
 COUNT_SHAPE = COUNT_RATE = 10.0

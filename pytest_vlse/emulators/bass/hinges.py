@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.bass.kernels import inner, kernel
+from pytest_vlse.compiled import inner, kernel
 
 Indices = NDArray[np.intp]
 

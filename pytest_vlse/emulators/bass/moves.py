@@ -6,15 +6,15 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import inner
+from pytest_vlse.emulators.algebra.vectors import dot
 from pytest_vlse.emulators.bass.density import Runs, count_ratio, draw_tau, log_evidence
 from pytest_vlse.emulators.bass.hinges import NO_HINGE, Hinges, Indices, copy_function, evaluate
-from pytest_vlse.emulators.bass.kernels import inner
 from pytest_vlse.emulators.bass.span import (
     LEAST_OWN_PART,
     NOTHING,
     Span,
     append,
-    dot,
     gain,
     loss,
     remove,

@@ -10,7 +10,8 @@ import math
 from typing import NamedTuple
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.bass.kernels import kernel
+from pytest_vlse.compiled import kernel
+from pytest_vlse.emulators.algebra.vectors import add_multiple, dot
 
 NOTHING = -1
 # The least mean square of a function's own part. Unlike a test of Cholesky pivots this does not
@@ -29,20 +30,6 @@ class Span(NamedTuple):
     column: Array  # a proposed function at the runs
     along: Array  # its coordinates on the axes
     spare: Array  # (n,)
-
-
-@_vectorized
-def dot(a: Array, b: Array, length: int) -> float:
-    total = 0.0
-    for i in range(length):
-        total += a[i] * b[i]
-    return total
-
-
-@_vectorized
-def _add(factor: float, source: Array, target: Array, length: int) -> None:
-    for i in range(length):
-        target[i] += factor * source[i]
 
 
 @_vectorized
@@ -79,7 +66,7 @@ def gain(span: Span, size: int, leaving: int, y: Array) -> tuple[float, float]:
     _project(span.axes, size, column, along)
     if leaving != NOTHING:
         own = span.weights[leaving]
-        _add(-dot(own, along, size) / dot(own, own, size), own, along, size)
+        add_multiple(-dot(own, along, size) / dot(own, own, size), own, along, size)
     novelty = dot(column, column, n) - dot(along, along, size)
     return (dot(column, y, n) - dot(along, span.fitted, size)) ** 2 / novelty, novelty
 
@@ -112,7 +99,7 @@ def append(span: Span, size: int, y: Array) -> None:
     for _ in range(2):
         _project(axes, size, new, along)
         for j in range(size):
-            _add(-along[j], axes[j], new, n)
+            add_multiple(-along[j], axes[j], new, n)
             weights[j, size] -= dot(weights[j], along, size)
     scale = 1 / math.sqrt(dot(new, new, n))
     for i in range(n):
@@ -138,8 +125,8 @@ def remove(span: Span, size: int, leaving: int) -> None:
     for i in range(n):
         mirrored[i] = 0.0
     for k in range(size):
-        _add(normal[k], axes[k], mirrored, n)
+        add_multiple(normal[k], axes[k], mirrored, n)
     for k in range(last):
-        _add(factor * normal[k], mirrored, axes[k], n)
-        _add(factor * dot(normal, weights[k], size), normal, weights[k], last)
-    _add(factor * dot(normal, span.fitted, size), normal, span.fitted, last)
+        add_multiple(factor * normal[k], mirrored, axes[k], n)
+        add_multiple(factor * dot(normal, weights[k], size), normal, weights[k], last)
+    add_multiple(factor * dot(normal, span.fitted, size), normal, span.fitted, last)

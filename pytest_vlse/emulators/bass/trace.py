@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import inner, kernel
+from pytest_vlse.emulators.algebra.vectors import dot
 from pytest_vlse.emulators.bass.density import Runs, draw_precision
 from pytest_vlse.emulators.bass.hinges import NO_HINGE, Hinges, Indices, copy_function, evaluate
-from pytest_vlse.emulators.bass.kernels import inner, kernel
 from pytest_vlse.emulators.bass.moves import Chain, explained
-from pytest_vlse.emulators.bass.span import dot
 
 
 class Trace(NamedTuple):

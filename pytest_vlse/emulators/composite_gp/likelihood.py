@@ -1,17 +1,28 @@
 """The composite model's objective at given parameters, and its gradient."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.compiled import kernel
+from pytest_vlse.emulators.algebra.cholesky import jitters
+from pytest_vlse.emulators.algebra.lanes import WIDTH, store
+from pytest_vlse.emulators.algebra.panels import panel_start
+from pytest_vlse.emulators.algebra.system import (
+    System,
+    apply_precision,
+    condition,
+    full_sensitivity,
+    new_system,
+    prepare_gradient,
+    solve_weights,
+)
 from pytest_vlse.emulators.composite_gp.parameters import Parameters
 
 _PASSES = 4
-# Times n, added to the diagonal: Q is singular to rounding wherever the volatility vanishes.
-_JITTER = 1e-14
 
 
 class Runs:
@@ -20,16 +31,16 @@ class Runs:
     def __init__(self, x: Array, y: Array) -> None:
         self.x, self.y = x, y
         self.squared_distances = cdist(x, x, "sqeuclidean")
-        self.ones_and_y = np.array([np.ones(len(y)), y]).T
-        self.jitter = _JITTER * len(y)
+        self.systems = [new_system(y, np.ones((len(y), 1))) for _ in range(_PASSES + 1)]
 
 
 class Pass(NamedTuple):
     """Kriging with Q = G + lambda S L S, where S is the diagonal matrix of `scale`."""
 
     scale: Array
-    factor: Array  # Its lower triangle is the Cholesky factor of Q.
-    solved_ones: Array  # Q^-1 1
+    system: System
+    jitter: float
+    deviance: float
     mean: float
     weights: Array  # Q^-1 (y - mean)
     residuals: Array  # From the global part.
@@ -38,6 +49,8 @@ class Pass(NamedTuple):
 
 class Likelihood:
     """The four passes that estimate the volatility, and a fifth that is the fit.
+
+    They work in the runs' room, so `gradient` is right only until the next `Likelihood` is made.
 
     Attributes
     ----------
@@ -52,34 +65,35 @@ class Likelihood:
         self._kernels = parameters.kernels(runs.x, runs.x, runs.squared_distances)
         self._totals = self._kernels.smoother.sum(axis=1)
         n = len(runs.y)
-        self.passes = [self._pass(np.ones(n))]
-        for _ in range(_PASSES):
+        self.passes = [self._pass(runs.systems[0], np.ones(n))]
+        for system in runs.systems[1:]:
             volatility = self.passes[-1].volatility
-            self.passes.append(self._pass(np.sqrt(volatility * (n / volatility.sum()))))
+            self.passes.append(self._pass(system, np.sqrt(volatility * (n / volatility.sum()))))
         last = self.passes[-1]
-        self.variance = float((runs.y - last.mean) @ last.weights) / n
-        self.objective = float(2 * np.log(last.factor.diagonal()).sum() + n * np.log(self.variance))
+        self.variance, self.objective = float(last.system.triangle[1, 1] ** 2 / n), last.deviance
 
-    def _pass(self, scale: Array) -> Pass:
-        q = self._kernels.local * scale
-        q *= scale[:, None]
-        q += self._kernels.broad
-        q.ravel()[:: len(q) + 1] += self.runs.jitter
-        factor, failed = lapack.dpotrf(q.T, lower=1, clean=0, overwrite_a=1)
-        if failed:
-            raise np.linalg.LinAlgError("The composite covariance is not positive definite.")
-        solved = lapack.dpotrs(factor, self.runs.ones_and_y, lower=1)[0]
-        precision, total = solved.sum(axis=0)
-        mean = total / precision
-        weights = solved[:, 1] - mean * solved[:, 0]
+    def covariance(self) -> Array:
+        """The last pass's Q."""
+        scale = self.passes[-1].scale
+        return self._kernels.broad + self._kernels.local * np.outer(scale, scale)
+
+    def _pass(self, system: System, scale: Array) -> Pass:
+        for jitter in jitters(len(scale)):
+            deviance = _solve(system, self._kernels.broad, self._kernels.local, scale, jitter)
+            if deviance < math.inf:
+                break
+        mean, weights = (
+            system.coefficients[0],
+            system.triangle[1, 1] * system.solved[1, : len(scale)],
+        )
         # This is y - mean - G weights, without the cancellation.
-        residuals = self._local_part(scale, weights)
+        residuals = self._local_part(scale, jitter, weights)
         volatility = self._kernels.smoother @ (residuals * residuals) / self._totals
-        return Pass(scale, factor, solved[:, 0], mean, weights, residuals, volatility)
+        return Pass(scale, system, jitter, deviance, mean, weights, residuals, volatility)
 
-    def _local_part(self, scale: Array, vector: Array) -> Array:
+    def _local_part(self, scale: Array, jitter: float, vector: Array) -> Array:
         """(Q - G) vector"""
-        return scale * (self._kernels.local @ (scale * vector)) + self.runs.jitter * vector
+        return scale * (self._kernels.local @ (scale * vector)) + jitter * vector
 
     def gradient(self) -> Array:
         """The objective's gradient in the coordinates of `Parameters.at`.
@@ -105,9 +119,8 @@ class Likelihood:
 
     def _by_kernels(self) -> tuple[Array, Array, Array]:
         last = self.passes[-1]
-        lower = np.tril(lapack.dpotri(last.factor, lower=1)[0])
-        by_q = lower + lower.T - np.outer(last.weights, last.weights / self.variance)
-        by_q.ravel()[:: len(lower) + 1] -= lower.diagonal()
+        by_q = np.empty_like(self._kernels.broad)
+        _differentiate(last.system, by_q)
         by_local = by_q * np.outer(last.scale, last.scale)
         by_log_scale = 2 * np.einsum("ij,ij->i", by_local, self._kernels.local)
         # Each earlier pass adds a matrix of rank one to each derivative.
@@ -127,10 +140,37 @@ class Likelihood:
         by_volatility = (by_next / done.volatility - by_next.sum() / done.volatility.sum()) / 2
         by_sums = by_volatility / self._totals
         by_residuals = 2 * done.residuals * (self._kernels.smoother @ by_sums)
-        by_weights = self._local_part(done.scale, by_residuals)
-        # The weights are P y for a symmetric P with dP = -P dQ P. This is P by_weights.
-        pull = lapack.dpotrs(done.factor, by_weights, lower=1)[0]
-        pull -= done.solved_ones * (pull.sum() / done.solved_ones.sum())
+        # The weights are P y for a symmetric P with dP = -P dQ P, so this is P by_weights.
+        pull = self._local_part(done.scale, done.jitter, by_residuals)
+        apply_precision(done.system, pull)
         push, scaled = done.scale * (by_residuals - pull), done.scale * done.weights
         local = self._kernels.local
         return push * (local @ scaled) + scaled * (local @ push), pull, push, by_sums
+
+
+@kernel
+def _solve(system: System, broad: Array, local: Array, scale: Array, jitter: float) -> float:
+    """Condition on Q and find the weights. Returns the deviance."""
+    for i in range(len(system.factor)):
+        store(system.factor, i, 0.0)
+    for first in range(0, len(scale), WIDTH):
+        start, stop = panel_start(first), min(first + WIDTH, len(scale))
+        for i in range(stop):
+            for j in range(first, stop):
+                system.factor[start + i, j - first] = (
+                    broad[i, j] + local[i, j] * scale[i] * scale[j]
+                )
+    deviance = condition(system, jitter)
+    solve_weights(system)
+    return deviance
+
+
+@kernel
+def _differentiate(system: System, out: Array) -> None:
+    """Fill `out` with the deviance's derivative by each entry of Q."""
+    prepare_gradient(system)
+    for first in range(0, len(out), WIDTH):
+        full_sensitivity(system, first)
+        for j in range(first, min(first + WIDTH, len(out))):
+            for i in range(j + 1):
+                out[i, j] = out[j, i] = -system.panel[i, j - first]

@@ -1,5 +1,6 @@
 """The composite Gaussian process as an estimator."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ class CompositeGP(Emulator):
         self.starts = starts
         self.random_state = random_state
 
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from the cache."""
+        _warm_up()
+
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         check_counts(self, starts=1)
         best = maximize(Runs(*merge_repeats(x, y)), self.starts, rng)
@@ -58,3 +63,9 @@ class CompositeGP(Emulator):
 
     def _values_per_point(self) -> int:
         return 7 * len(self.predictor_.x)
+
+
+@functools.cache
+def _warm_up() -> None:
+    x = np.linspace(0, 1, 4)[:, None]
+    CompositeGP(starts=1, random_state=0).fit(x, x[:, 0] ** 2).predict(x)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array, as_floats
-from pytest_vlse.emulators.algebra.kriging import Kriging
 from pytest_vlse.emulators.base import Emulator
 from pytest_vlse.emulators.gp.options import Options, read_options
 from pytest_vlse.emulators.gp.search import estimate
@@ -95,7 +94,7 @@ class GP(Emulator):
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from the cache."""
-        _warm_up()
+        _warm_up(self.correlation == "gauss")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
@@ -123,7 +122,7 @@ class GP(Emulator):
         terms = self._terms(x)
         self.trend_ = Trend(terms)
         data = x[:, : self.n_features_in_], y, self.trend_.regressors(terms)
-        self.kriging_ = Kriging(*data, *estimate(*data, options, rng))
+        self.kriging_ = estimate(*data, options, rng)
 
     def _describe(self, options: Options) -> None:
         """Set the fitted parameters, in the user's units."""
@@ -176,6 +175,9 @@ def _may_repeat(x: Array) -> bool:
 
 
 @functools.cache
-def _warm_up() -> None:
+def _warm_up(is_gaussian: bool) -> None:
     x = np.linspace(0, 1, 4)[:, None]
-    GP("power_exp", 1.5, starts=1, random_state=0).fit(x, x[:, 0] ** 2).predict(x)
+    model = GP() if is_gaussian else GP("power_exp", 1.5)
+    model.set_params(starts=1, random_state=0).fit(x, x[:, 0] ** 2).predict(x)
+    if not is_gaussian:  # The estimate may yet be Gaussian.
+        GP("power_exp", 2, theta=1).fit(x, x[:, 0] ** 2).predict(x)

@@ -11,6 +11,7 @@ from pytest_vlse.compiled import kernel
 from pytest_vlse.emulators.algebra.correlation import Correlation
 from pytest_vlse.emulators.algebra.descent import Descent, advance, is_progress
 from pytest_vlse.emulators.algebra.likelihood import Workspace, deviance, gradient
+from pytest_vlse.emulators.algebra.system import solve_weights
 
 # A power is searched as log(2 - power + POWER_OFFSET): on smooth functions the likelihood changes
 # as much between 1.9999 and 1.999 as between 1.9 and 1.
@@ -26,6 +27,7 @@ class Space(NamedTuple):
     lower: Array
     upper: Array
     correlation: Correlation
+    power: Array  # The correlation's, which it lacks if it is Gaussian.
     noise: Array  # One value, so that kernels can set it.
     jitter: float
 
@@ -33,7 +35,7 @@ class Space(NamedTuple):
 @kernel
 def evaluate(work: Workspace, space: Space, point: Array) -> float:
     """Set the parameters from a point, and return their deviance."""
-    theta, power, _ = space.correlation
+    theta, power = space.correlation.theta, space.power
     for k in range(len(theta)):
         owner = space.owners[k]
         if owner >= 0:
@@ -65,11 +67,17 @@ def slope_at(work: Workspace, space: Space, point: Array, out: Array) -> None:
 
 
 @kernel
-def descend(work: Workspace, space: Space, descent: Descent) -> None:
-    """Run a descent that has begun, to its end."""
+def visit(work: Workspace, space: Space, descent: Descent, goes_on: bool) -> float:
+    """Solve the system at the descent's trial or, if `goes_on`, run the descent to its end.
+
+    Returns the last deviance. One kernel serves both ends, so that the likelihood is compiled once.
+    """
     while True:
         value = evaluate(work, space, descent.trial)
+        if not goes_on:
+            solve_weights(work.system)
+            return value
         if is_progress(descent, value):
             slope_at(work, space, descent.trial, descent.trial_slope)
         if not advance(descent, value):
-            return
+            return value

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from pytest_vlse.arrays import Array, as_floats
-from pytest_vlse.errors import InputError, unknown_name
+from pytest_vlse.errors import InputError, unknown_name, whole_number
 
 CORRELATIONS = ("gauss", "power_exp", "matern", "matern2")
 TRENDS = ("constant", "linear", "select_linear", "quadratic")
@@ -26,6 +26,7 @@ class Options:
     isotropic: bool
     starts: int | None
     max_iterations: int
+    is_gaussian: bool = False
 
 
 def read_options(gp: Any, spans: Array) -> Options:
@@ -43,8 +44,9 @@ def read_options(gp: Any, spans: Array) -> Options:
         shape=shape,
         noise=_noise(gp.nugget),
         isotropic=bool(gp.isotropic),
-        starts=None if gp.starts is None else _count(gp.starts, "starts"),
-        max_iterations=_count(gp.max_iterations, "max_iterations"),
+        starts=None if gp.starts is None else whole_number(gp.starts, "starts", 1),
+        max_iterations=whole_number(gp.max_iterations, "max_iterations", 1),
+        is_gaussian=gp.correlation == "gauss",
     )
 
 
@@ -106,9 +108,3 @@ def _each_input(given: object, name: str, d: int) -> Array:
             f"{name} must be one number, or one for each of the {d} inputs; got {given!r}."
         )
     return np.full(d, values)
-
-
-def _count(given: object, name: str) -> int:
-    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < 1:
-        raise InputError(f"{name} must be an integer of at least 1; got {given!r}.")
-    return int(given)

@@ -10,7 +10,8 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.algebra import likelihood
 from pytest_vlse.emulators.algebra.correlation import Correlation
 from pytest_vlse.emulators.algebra.descent import Descent
-from pytest_vlse.emulators.gp.objective import descend, evaluate
+from pytest_vlse.emulators.algebra.kriging import Kriging
+from pytest_vlse.emulators.gp.objective import visit
 from pytest_vlse.emulators.gp.options import SMOOTHNESSES, Options, powers_and_degrees
 from pytest_vlse.emulators.gp.space import Box, convert
 
@@ -33,21 +34,20 @@ class Optimum(NamedTuple):
 
 def estimate(
     x: Array, y: Array, regressors: Array, options: Options, rng: np.random.Generator
-) -> tuple[Correlation, float]:
-    """The correlation of greatest likelihood, and the noise's variance over the process's."""
+) -> Kriging[Correlation]:
+    """The process whose correlation and noise have the greatest likelihood."""
     if options.noise is not None:
-        return _estimate(x, y, regressors, options, rng)[1:]
+        return _estimate(x, y, regressors, options, rng)
     # Noise can explain away a whole input, and searches seldom leave that basin. The fit without
     # noise is in the family too, so it bounds the likelihood from below.
     exact = _estimate(x, y, regressors, dataclasses.replace(options, noise=0.0), rng)
     noisy = _estimate(x, y, regressors, options, rng)
-    return (noisy if noisy[0] < exact[0] - _BETTER else exact)[1:]
+    return noisy if 2 * (noisy.log_likelihood - exact.log_likelihood) > _BETTER else exact
 
 
 def _estimate(
     x: Array, y: Array, regressors: Array, options: Options, rng: np.random.Generator
-) -> tuple[float, Correlation, float]:
-    """The least deviance found, with its correlation and noise."""
+) -> Kriging[Correlation]:
     box = Box(x, options)
     search, point = Search(x, y, regressors, options, box), np.zeros(0)
     if box.size:
@@ -55,8 +55,8 @@ def _estimate(
         if options.is_matern and options.shape is None:
             best = search.vary_smoothness(best)
         point = best.point
-    deviance = evaluate(search.work, box.space, point)
-    return deviance, box.space.correlation, float(box.space.noise[0])
+    solved = search.work.system, search.evaluate(point)
+    return Kriging(x, y, regressors, box.correlation, float(box.space.noise[0]), solved=solved)
 
 
 class Search:
@@ -64,13 +64,17 @@ class Search:
 
     def __init__(self, x: Array, y: Array, regressors: Array, options: Options, box: Box) -> None:
         self.options, self.box, self.space = options, box, box.space
-        fixed_power = None if box.powers else box.space.correlation.power
+        fixed_power = None if box.powers else box.correlation.power
         self.work = likelihood.workspace(x, y, regressors, fixed_power)
         self.descent, self.n = Descent.within(box.space.lower, box.space.upper), len(y)
 
+    def evaluate(self, point: Array) -> float:
+        self.descent.trial[:] = point
+        return visit(self.work, self.space, self.descent, False)
+
     def descend(self, start: Array, rival: float) -> Optimum:
         self.descent.begin(start, self.options.max_iterations, rival)
-        descend(self.work, self.space, self.descent)
+        visit(self.work, self.space, self.descent, True)
         return Optimum(self.descent.value, self.descent.point.copy())
 
     def multistart(self, rng: np.random.Generator) -> Optimum:
@@ -84,7 +88,7 @@ class Search:
         most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing
         starts, is_theta = self.options.starts or most, np.arange(self.box.size) < self.box.thetas
         candidates = self.box.draw(max(_CANDIDATES, starts), rng)
-        values = [evaluate(self.work, self.space, point) for point in candidates]
+        values = [self.evaluate(point) for point in candidates]
         likeliest = iter(candidates[np.argsort(values, kind="stable")])
         best, ends = Optimum(math.inf, candidates[0]), []
         for count in range(1, starts + 1):
@@ -123,7 +127,7 @@ class Search:
         return best
 
     def _set_smoothness(self, smoothness: Array) -> None:
-        _, power, degree = self.space.correlation
+        _, power, degree = self.box.correlation
         power[:], degree[:] = powers_and_degrees(smoothness, is_matern=True)
 
 

@@ -44,13 +44,15 @@ class Box:
         owners[:d] = np.where(varies, groups, -1) if self.thetas else -1
         owners[d:-1] = np.where(varies, groups + count, -1) if self.powers else -1
         theta = np.zeros(d) if options.theta is None else options.theta.copy()
+        self.correlation = Correlation(theta, *powers_and_degrees(self.shape, options.is_matern))
         most_theta, jitter = _MOST_DECAY * resolution**2, least_jitter(n)
         self.space = Space(
             owners=owners,
             slopes=np.zeros(len(owners)),
             lower=np.log([_LEAST_THETA, POWER_OFFSET, jitter / 100]).repeat(sizes),
             upper=np.log([most_theta, 1 + POWER_OFFSET, _MOST_NOISE]).repeat(sizes),
-            correlation=Correlation(theta, *powers_and_degrees(self.shape, options.is_matern)),
+            correlation=Correlation(theta) if options.is_gaussian else self.correlation,
+            power=self.correlation.power,
             noise=np.array([options.noise or 0.0]),
             jitter=jitter,
         )

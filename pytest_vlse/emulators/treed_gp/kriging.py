@@ -6,34 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.compiled import compiled
-from pytest_vlse.emulators.algebra.lanes import (
-    WIDTH,
-    load,
-    minus_product,
-    plus_product,
-    product,
-    store,
-    zeros,
-)
-from pytest_vlse.emulators.panels import (
-    TILE,
-    correlate,
-    empty_panels,
-    inner,
-    solve,
-    solve_transposed,
-    tile_products,
-)
-from pytest_vlse.emulators.treed_gp.leaf import (
-    Indices,
-    Runs,
-    Workspace,
-    condition,
-    gather,
-    padded,
-    workspace,
-)
+from pytest_vlse.compiled import inner, kernel
+from pytest_vlse.emulators.algebra.correlation import Correlation, Pairs, correlate
+from pytest_vlse.emulators.algebra.lanes import WIDTH, store
+from pytest_vlse.emulators.algebra.panels import TOP, empty_panels, padded
+from pytest_vlse.emulators.algebra.system import krige, solve_weights
+from pytest_vlse.emulators.treed_gp.leaf import Indices, Runs, Workspace, gather, solve, workspace
 from pytest_vlse.emulators.treed_gp.sampler import Trace
 from pytest_vlse.emulators.treed_gp.tree import LEAF, find_leaf
 
@@ -47,11 +25,9 @@ class _Query(NamedTuple):
     labels: Indices  # (states, m): of the leaf that each point falls in
     leaf_of: Indices  # of the runs
     wanted: Indices  # the points that the present leaf serves
-    coefficients: Array  # b~
-    weights: Array  # K^-1 (y - F b~)
-    correlations: Array  # k, for WIDTH points
+    probes: Array  # WIDTH of them
     trend: Array  # f
-    answers: Array  # the mean, and the variance over sigma^2
+    answers: Array  # the mean, and the sd over sigma
 
 
 def state_moments(
@@ -62,7 +38,7 @@ def state_moments(
     With h = f - F' K^-1 k, the mean is f' b~ + k' K^-1 (y - F b~) and the variance is
     sigma^2 (1 + g - k' K^-1 k + h' V h). The sd is 0 unless `with_sd`.
     """
-    shape, rows, terms = (len(trace.nodes), len(x)), len(runs.x) + TILE, regressors.shape[1]
+    shape = len(trace.nodes), len(x)
     query = _Query(
         x,
         regressors,
@@ -70,10 +46,8 @@ def state_moments(
         labels=np.empty(shape, np.intp),
         leaf_of=np.empty(len(runs.x), np.intp),
         wanted=np.empty(len(x), np.intp),
-        coefficients=np.empty(terms),
-        weights=np.empty(rows),
-        correlations=empty_panels(rows),
-        trend=empty_panels(terms + TILE),
+        probes=empty_panels(x.shape[1]),
+        trend=empty_panels(regressors.shape[1]),
         answers=empty_panels(2),
     )
     means, sds = np.empty(shape), np.zeros(shape)
@@ -81,7 +55,7 @@ def state_moments(
     return means, sds
 
 
-@compiled(no_cfunc_wrapper=True, nogil=True)
+@kernel(nogil=True)
 def _predict(
     runs: Runs, trace: Trace, work: Workspace, query: _Query, means: Array, sds: Array
 ) -> None:
@@ -105,12 +79,12 @@ def _predict(
             served = _select(query, label, first, stop)
             if served == 0:
                 continue
-            count = gather(runs, query.leaf_of, leaf, work)
-            condition(runs, count, trace.ranges[first, leaf], nugget, work)
-            _weigh(count, work, query)
+            gather(runs, query.leaf_of, leaf, work)
+            solve(trace.ranges[first, leaf], nugget, work)
+            solve_weights(work.system)
             for start in range(0, served, WIDTH):
                 lanes = min(WIDTH, served - start)
-                _krige(count, nugget, work, query, start, lanes)
+                _krige(nugget, work, query, start, lanes)
                 for state in range(first, stop):
                     sd = _sd(trace, state, label)
                     for lane in range(lanes):
@@ -145,57 +119,22 @@ def _select(query: _Query, label: int, first: int, stop: int) -> int:
 
 
 @inner
-def _weigh(count: int, work: Workspace, query: _Query) -> None:
-    """Find the coefficients and weights of the conditioned leaf."""
-    rows, terms = padded(count), len(query.coefficients)
-    for i in range(rows):
-        query.weights[i] = work.whitened[terms // WIDTH * rows + i, terms % WIDTH]
-    for j in range(terms - 1, -1, -1):
-        rest = work.gram[terms, j]
-        for i in range(j + 1, terms):
-            rest -= work.gram[i, j] * query.coefficients[i]
-        coefficient = query.coefficients[j] = rest / work.gram[j, j]
-        for i in range(rows):
-            query.weights[i] -= coefficient * work.whitened[j // WIDTH * rows + i, j % WIDTH]
-    solve_transposed(work.factor, work.reciprocals, query.weights, rows)
-
-
-@inner
-def _krige(
-    count: int, nugget: float, work: Workspace, query: _Query, start: int, lanes: int
-) -> None:
+def _krige(nugget: float, work: Workspace, query: _Query, start: int, lanes: int) -> None:
     """Fill in the answers for one panel of the wanted points."""
-    rows, terms, trend = padded(count), len(query.coefficients), query.trend
+    system, answers, terms = work.system, query.answers, len(query.trend)
     for lane in range(lanes):
         point = query.wanted[start + lane]
-        for k in range(len(work.stretch)):
-            work.probes[k, lane] = query.x[point, k] * work.stretch[k]
+        for k in range(len(work.theta)):
+            query.probes[k, lane] = query.x[point, k]
         for j in range(terms):
-            trend[j, lane] = query.regressors[point, j] - work.origin[j]
-    correlate(work.points, work.probes, query.correlations, 0, rows)
-    mean = product(work.origin[terms], 1.0)
-    for j in range(terms):
-        mean = plus_product(mean, query.coefficients[j], load(trend, j))
-    for i in range(count):
-        mean = plus_product(mean, query.weights[i], load(query.correlations, i))
-    store(query.answers, 0, mean)
-    if not query.with_sd:
-        return
-
-    solve(work.factor, work.reciprocals, query.correlations, 0, rows)
-    share = plus_product(zeros(), 1 + nugget, 1.0)
-    for i in range(count):
-        share = minus_product(share, load(query.correlations, i), load(query.correlations, i))
-    for tile in range(0, terms, TILE):
-        top = tile // WIDTH * rows
-        explained = tile_products(work.whitened, top, tile % WIDTH, query.correlations, 0, rows)
-        for j in range(tile, min(tile + TILE, terms)):
-            h = minus_product(load(trend, j), explained[j - tile], 1.0)
-            for k in range(j):
-                h = minus_product(h, work.gram[j, k], load(trend, k))
-            h = product(h, 1 / work.gram[j, j])
-            store(trend, j, h)
-            share = plus_product(share, h, h)
-    store(query.answers, 1, share)
+            query.trend[j, lane] = query.regressors[point, j] - work.origin[j]
+    pairs = Pairs(work.pairs.runs, query.probes, work.pairs.table)
+    correlate(
+        pairs, Correlation(work.theta, None, None), TOP, padded(system.count[0]), system.panel, TOP
+    )
+    mean, share = krige(system, system.panel, TOP, query.trend, query.with_sd)
+    store(answers, 0, mean)
+    store(answers, 1, share)
     for lane in range(lanes):
-        query.answers[1, lane] = math.sqrt(max(query.answers[1, lane], 0.0))
+        answers[0, lane] += work.origin[terms]
+        answers[1, lane] = math.sqrt(answers[1, lane] + nugget) if query.with_sd else 0.0

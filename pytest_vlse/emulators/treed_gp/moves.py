@@ -11,7 +11,7 @@ from typing import Any
 from numpy.random import Generator
 
 from pytest_vlse.compiled import inner
-from pytest_vlse.emulators.treed_gp.leaf import COLLINEAR, Runs, gather, regress
+from pytest_vlse.emulators.treed_gp.leaf import Runs, gather, is_collinear
 from pytest_vlse.emulators.treed_gp.parameters import (
     Chain,
     accepts,
@@ -187,9 +187,10 @@ def _send_runs_down(chain: Chain) -> bool:
             if count != nodes[leaf]["count"]:
                 nodes[leaf]["count"], nodes[leaf]["label"] = count, UNFITTED
     for leaf in range(nodes[0]["end"]):
-        is_new = nodes[leaf]["axis"] == LEAF and nodes[leaf]["label"] == UNFITTED
-        if is_new and regress(gather(runs, leaf_of, leaf, chain.work), chain.work) < COLLINEAR:
-            return False
+        if nodes[leaf]["axis"] == LEAF and nodes[leaf]["label"] == UNFITTED:
+            gather(runs, leaf_of, leaf, chain.work)
+            if is_collinear(chain.work.system):
+                return False
     return True
 
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.compiled import inner
-from pytest_vlse.emulators.treed_gp.leaf import Runs, Workspace, condition, gather
+from pytest_vlse.emulators.treed_gp.leaf import Runs, Workspace, gather, solve
 from pytest_vlse.emulators.treed_gp.tree import LEAF, Nodes, Tree, copy_node
 
 LEAST_NUGGET = 1e-10
@@ -105,9 +105,8 @@ def fit_leaf(chain: Chain, leaf_of: Any, leaf: int, node: Any, ranges: Array) ->
     node["label"] = shared["labels"]
     shared["labels"] += 1
     if not shared["ignores_data"]:
-        count, terms = gather(chain.runs, leaf_of, leaf, work), len(work.gram) - 1
-        node["log_volume"] = condition(chain.runs, count, ranges, node["nugget"], work)
-        node["misfit"], node["freedom"] = work.gram[terms, terms], count - terms
+        gather(chain.runs, leaf_of, leaf, work)
+        node["log_volume"], node["misfit"], node["freedom"] = solve(ranges, node["nugget"], work)
 
 
 @inner

@@ -90,7 +90,7 @@ def _empty_trace(states: int, tree: Tree) -> Trace:
     return Trace(nodes, np.zeros((states, *tree.ranges.shape)), np.zeros(states, SHARED))
 
 
-@compiled(no_cfunc_wrapper=True, nogil=True)
+@compiled(nogil=True)
 def _run(
     chain: Chain, kept: Indices, period: int, trace: Trace, first: int, rng: Generator
 ) -> None:
