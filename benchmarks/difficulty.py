@@ -87,6 +87,9 @@ once; wrap a formula for one point as `lambda x: [formula(point) for point in x]
 wrong shape, or one that is not finite, fails the case with a message that names the function. Where
 the test outputs are constant, `nse` is empty and methods are still ranked by `rmspe`.
 
+A function may also bring its [`gradient`](gradients.md), a cheap version as
+[`low_fidelity`](two-fidelities.md), and the [`levels`](categories.md) of its categorical inputs.
+
 ## A function for each replicate
 
 A `Family` is one function to the report and the gate, but each replicate runs another member. The

@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN_ELSEWHERE = ("README.md", "models.md")
+RUN_ELSEWHERE = ("README.md", "models.md", "gradients.md", "two-fidelities.md", "categories.md")
 
 
 def blocks(page, language):

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field, structs
 
 from pytest_vlse.scores import FLOOR, Direction
-from pytest_vlse.settings import SWEPT, Settings, tag
+from pytest_vlse.settings import Settings
 
 Status = Literal["ok", "failed", "skipped", "crashed", "timeout"]
 Count = Annotated[int, Meta(ge=1)]
@@ -106,9 +106,7 @@ class Record(Stored, frozen=True):
 
     @property
     def cell_name(self) -> str:
-        unusual = self.cell.settings.unusual()
-        levels = [tag(name, unusual[name]) for name in SWEPT if name in unusual]
-        return "-".join([self.cell.function, self.size, *levels])
+        return "-".join([self.cell.function, self.size, *self.cell.settings.tags()])
 
     @property
     def case_name(self) -> str:
