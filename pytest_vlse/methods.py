@@ -85,6 +85,13 @@ BUILT_IN = (
         r"a fully Bayesian Gaussian process \citep[see][]{chen2016}",
         interpolates=True,
     ),
+    _emulator("forest", ".wrapped.scikit_learn:Forest", r"a random forest \citep{breiman2001}"),
+    _emulator(
+        "boosting",
+        ".wrapped.scikit_learn:Boosting",
+        r"gradient boosting of trees \citep{friedman2001}",
+    ),
+    _emulator("mlp", ".wrapped.scikit_learn:MLP", "a neural network with one hidden layer"),
     _design("uniform", ".sampling:uniform", "a uniform random sample"),
     _design("lhd", ".sampling:lhd", r"a random Latin hypercube \citep{mckay1979}"),
     _design("sobol", ".sampling:sobol", r"a Sobol' sequence \citep{sobol1967}"),

@@ -24,6 +24,7 @@ from pytest_vlse.study import models
 from pytest_vlse.study.cross_validation import CrossValidation, Validated
 
 _CANDIDATES = methods.built_in("emulator")
+_DEFAULTS = ("mean", "linear", "gp", "gp_nugget", "tgp", "bass", "cgp", "bayes_gp")
 _MOST = 0.75  # of the squared error
 
 
@@ -32,7 +33,7 @@ def declare(parser: ArgumentParser) -> None:
     option("table", type=Path, help="a workbook or text table, with a row for each run")
     option("--output", required=True, metavar="COLUMN", help="the column to predict")
     table_flags.declare(parser)
-    option("--emulators", metavar="NAME,...", help=f"default: {','.join(_CANDIDATES)}")
+    option("--emulators", metavar="NAME,...", help=f"default: {','.join(_DEFAULTS)}")
     option(
         "--min-nse",
         type=float,
@@ -120,7 +121,7 @@ def _failed_runs(
 
 def _names(given: str | None) -> list[str]:
     if given is None:
-        return list(_CANDIDATES)
+        return list(_DEFAULTS)
     wanted = {name.strip().lower() for name in given.split(",")}
     if unknown := sorted(wanted - _CANDIDATES.keys()):
         raise unknown_name("emulator", unknown[0], _CANDIDATES)

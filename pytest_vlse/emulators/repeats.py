@@ -1,6 +1,7 @@
 """Repeated runs, which a model that interpolates cannot take as they are."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
@@ -20,3 +21,8 @@ def merge_repeats(x: Array, y: Array) -> tuple[Array, Array]:
             "interpolate. Add runs at other inputs, or fit noise with GP(nugget=True)."
         )
     return x[first], means
+
+
+def distinct_runs(x: Array, y: Array) -> NDArray[np.intp]:
+    """The index of one copy of each run. A second would predict the first with no error at all."""
+    return np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1]

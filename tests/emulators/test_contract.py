@@ -16,6 +16,7 @@ from pytest_vlse.study.predictions import check_predictions
 pytestmark = [
     pytest.mark.parametrize("name", methods.built_in("emulator")),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
+    pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores"),  # So few trees.
 ]
 
 QUICK = {
@@ -23,9 +24,12 @@ QUICK = {
     "bass": {"iterations": 1500, "burn_in": 1300},
     "bayes_gp": {"iterations": 200, "burn_in": 100, "draws": 20},
     "cgp": {"starts": 1},
+    "forest": {"trees": 8},
+    "boosting": {"trees": 15},
+    "mlp": {"iterations": 30},
 }
-# The largest error allowed on `smooth`, as a share of its sd. The floors cannot follow its curve.
-TOLERANCE = {"mean": 1.1, "linear": 0.5}
+# The largest error allowed on `smooth`, as a share of its sd. Floors and trees miss its curve.
+TOLERANCE = {"mean": 1.1, "linear": 0.5, "forest": 0.5, "boosting": 0.5}
 
 
 def smooth(x):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
-from pytest_vlse import Dataset, emulators, methods
+from pytest_vlse import Dataset, emulators
 from pytest_vlse.analysis.choice import choose, corrected_p
 from pytest_vlse.cli import main
 from pytest_vlse.study.cross_validation import CrossValidation
@@ -125,7 +125,7 @@ def test_duplicated_noise_fools_no_emulator(run):
     assert "None is good enough" in text
     assert "To use" not in text
     assert "failed" not in text
-    assert all(f"\n  {name} " in text for name in methods.built_in("emulator"))
+    assert all(f"\n  {name} " in text for name in ("gp", "gp_nugget", "tgp", "bass", "cgp"))
 
 
 @pytest.mark.parametrize("codes", [(-999, -999), (1e30, 1e30), (0, 0), (50, 50), (-1, 3.7e12)])
