@@ -106,12 +106,13 @@ ROWS = [
 
 def fitted(model, arguments):
     folder = arguments.fits / model
-    if not (folder / journal.FILE_NAME).exists() or not journal.read(folder).finished:
-        # A test's id ends with its model, and -k cannot match a space.
+    begun = (folder / journal.FILE_NAME).exists()
+    if not begun or not journal.read(folder).finished:
+        # -k matches any part of a test's id, but no space.
         others = [m.split()[0] for m in MODELS if model in m and m != model]
         selection = " and not ".join([model.split()[0], *others])
         pytest = [sys.executable, "-m", "pytest", fitting.__file__, f"-n={arguments.jobs}"]
-        command = [*pytest, "-k", selection, f"--vlse-report={folder}"]
+        command = [*pytest, "-k", selection, f"--vlse-{'resume' if begun else 'report'}={folder}"]
         subprocess.run(command, check=True, capture_output=True)
     return load(folder)
 

@@ -29,8 +29,12 @@ def headline(verdict: Verdict) -> str:
     compared = f"{verdict.compared} of {verdict.total} cases compared"
     if verdict.passed:
         return f"Gate passed: {compared}, no regression."
-    if methods := sorted({group.method for group in verdict.found("regressed")}):
-        return f"Gate failed: SRR regression in {first_few(methods)}; {compared}."
+    if regressed := verdict.found("regressed"):
+        methods = first_few(sorted({group.method for group in regressed}))
+        # A few large losses can fail the gate while most cases, and so the SRR, improve.
+        in_srr = any(group.srr_after < group.srr_before for group in regressed)
+        what = "SRR regression" if in_srr else "regression"
+        return f"Gate failed: {what} in {methods}; {compared}."
     cause = "the run has flaws" if verdict.flaws else "the baseline does not serve this run"
     return f"Gate failed: {compared}; {cause}."
 
@@ -191,6 +195,8 @@ def _regressions(verdict: Verdict, regressed: list[Group]) -> Iterator[Block]:
         yield f"Cases that collapsed, to over {COLLAPSE} times the usual loss: {first_few(each)}."
     yield from _titled(f"Cases over {verdict.rules.max_ratio:g} times worse", worst_first("case"))
     yield "Against its own baseline, an SRR of 3 vs 3 is no change and 4 vs 1 a clear loss."
+    if any(group.srr_after > group.srr_before for group in regressed):
+        yield "SRR counts wins and ignores their size, so it can rise beside a few large losses."
 
 
 def _tolerance(group: Group, verdict: Verdict) -> float:

@@ -134,8 +134,10 @@ def test_gains_elsewhere_excuse_at_most_four_collapses_in_ten(gate, count, passe
 def test_scattered_collapses_fail_though_most_cases_improve(gate, step, factor, others):
     factors = ONES * others
     factors[:, ::step] = factor
-    (suite, *_) = gate(SPREAD, SPREAD * factors).groups
-    assert suite.finding == "regressed"
+    verdict = gate(SPREAD, SPREAD * factors)
+    (suite, *_) = verdict.groups
+    assert (suite.finding, suite.srr_after > suite.srr_before) == ("regressed", True)
+    assert "Gate failed: regression in m" in said(verdict)
 
 
 @pytest.mark.parametrize(("usual", "worse"), [(-1, 50), (-1, 1.5), (1, 50), (1, 1.5)])
