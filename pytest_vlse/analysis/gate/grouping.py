@@ -12,7 +12,8 @@ from pytest_vlse.analysis.gate.changes import CellChange, median_of
 from pytest_vlse.analysis.gate.rule import Changes, Evidence, Findings
 from pytest_vlse.analysis.gate.significance import means_of
 from pytest_vlse.analysis.gate.verdict import Finding, Group, Kind
-from pytest_vlse.results.record import Cell, Settings
+from pytest_vlse.results.record import Cell
+from pytest_vlse.settings import Settings
 
 _KINDS: tuple[Kind, ...] = ("suite", "function", "size", "cell")
 

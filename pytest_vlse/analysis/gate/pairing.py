@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.results.baseline import Baseline
-from pytest_vlse.results.record import Cell, Policy, Record, Settings
+from pytest_vlse.results.record import Cell, Policy, Record
 from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import DESIGN_CRITERIA, SCORES
+from pytest_vlse.settings import Settings
 
 FEWEST_REPLICATES = 5
 _DATA_CHANGED = (

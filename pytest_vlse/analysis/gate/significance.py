@@ -58,5 +58,4 @@ def signed_rank_test(excess: Array, allowance: Array, cells: Indices) -> float:
 
 def count_test(counts: Indices, groups: Indices, chance: float) -> Array:
     """The p-value for so many events in a group, if each case has one with this chance."""
-    p: Array = bdtrc(counts - 1, np.bincount(groups), chance)
-    return np.where(counts > 0, p, 1.0)
+    return np.where(counts > 0, bdtrc(counts - 1, np.bincount(groups), chance), 1.0)
