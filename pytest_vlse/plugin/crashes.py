@@ -85,9 +85,10 @@ class Crashes:
         def remove_node_and_its_case(node: Any) -> Any:
             units = scheduler.assigned_work.get(node, {}).values()
             pending = ((unit, test) for unit in units for test, done in unit.items() if not done)
-            unit, test = next(pending, ({}, ""))
-            if not self._task_of(test):
+            crashed = next(pending, None)
+            if crashed is None or not self._task_of(crashed[1]):
                 return remove_node(node)
+            unit, test = crashed
             unit[test] = True
             remove_node(node)
             return test

@@ -3,7 +3,6 @@
 Workers collect and run. The controller alone touches files, so workers may be on other machines.
 """
 
-from contextlib import ExitStack
 
 import pytest
 
@@ -11,13 +10,14 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.collection import Assignment, Collection
 from pytest_vlse.plugin.controller import Controller
 from pytest_vlse.plugin.options import parse_options
+from pytest_vlse.plugin.watching import watcher_of
 from pytest_vlse.plugin.worker import Worker
 from pytest_vlse.results import files
-from pytest_vlse.results.code import CodeWatcher
 from pytest_vlse.results.run import Plan
 
 
 def register(config: pytest.Config) -> None:
+    watcher = watcher_of(config)
     if sent := getattr(config, "workerinput", None):
         assignment = files.decode(sent["vlse_assignment"], Assignment)
 
@@ -27,7 +27,8 @@ def register(config: pytest.Config) -> None:
         collection = Collection(assignment, announce)
     else:
         try:
-            controller = Controller(config, parse_options(config))
+            with watcher.paused():
+                controller = Controller(config, parse_options(config))
         except (InputError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
         config.pluginmanager.register(controller, "vlse-controller")
@@ -35,9 +36,4 @@ def register(config: pytest.Config) -> None:
         config.pluginmanager.register(controller.sigterm, "vlse-sigterm")
         collection = Collection(controller.assignment, controller.receive_plan)
     config.pluginmanager.register(collection, "vlse-collection")
-    if not sent and config.getoption("dist", "no") != "no" and config.getoption("tx", None):
-        return  # xdist's controller runs no case.
-    stack = ExitStack()
-    config.add_cleanup(stack.close)
-    watcher = stack.enter_context(CodeWatcher(config.rootpath))
     config.pluginmanager.register(Worker(watcher), "vlse-worker")

@@ -7,7 +7,6 @@ import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from shlex import quote
 from typing import NamedTuple
 
 from msgspec import field, structs
@@ -17,6 +16,7 @@ from pytest_vlse.results import files
 from pytest_vlse.results.locking import exclusively
 from pytest_vlse.results.record import Key, Record, Stored
 from pytest_vlse.results.run import Rules, Run
+from pytest_vlse.results.shell import quote
 from pytest_vlse.scores import SCORES, TIMINGS
 
 FORMAT = "pytest-vlse baseline"

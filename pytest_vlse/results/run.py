@@ -173,7 +173,7 @@ class Run:
 
     def code(self) -> dict[str, set[str]]:
         """Each file and library behind the records, with every digest that it had."""
-        code = defaultdict(set)
+        code: defaultdict[str, set[str]] = defaultdict(set)
         for sitting in self._live_sittings():
             for name, digests in self._code_by_sitting[sitting].items():
                 code[name] |= digests

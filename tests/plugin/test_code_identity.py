@@ -40,6 +40,15 @@ def test_an_edit_stops_a_resumed_run_from_gating_or_saving(study, name):
         assert (code, f"mixes two versions of {name}," in text) == (1, True)
 
 
+def test_what_conftest_reads_counts_and_the_baseline_does_not(study):
+    study.pytester.makeconftest("open('README.md').close()")
+    study.gate("--vlse-report=out")
+    study.baseline.write_text(study.baseline.read_text() + "\n")
+    assert study.gate("--vlse-resume=out").ret == 0
+    edit(study, "README.md")
+    assert "another version of README.md," in study.gate("--vlse-resume=out").text
+
+
 def test_an_unused_file_may_change_and_an_edit_may_be_undone(study):
     edit(study, "README.md")
     edit(study, "helper.py")

@@ -7,16 +7,12 @@ from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
-# The test runner shapes no record.
-_RUNNER = ("pytest", "_pytest", "pluggy", "xdist", "execnet", "iniconfig", "packaging", "pygments")
-_ALSO_IDLE = (
-    "__pycache__",
-    "_distutils_hack",
-    "_virtualenv",
-    "py",
-    "pip",
-    "coverage",
-    "hypothesis",
+# The test runner and common plumbing shape no record, so their upgrades mix nothing.
+_IDLE = frozenset(
+    """pytest _pytest pluggy xdist execnet iniconfig packaging pygments py coverage hypothesis
+    _hypothesis_globals _hypothesis_pytestplugin pip _distutils_hack _virtualenv __pycache__
+    filelock msgspec tqdm jinja2 markupsafe colorama platformdirs psutil typing_extensions
+    certifi charset_normalizer""".split()  # noqa: SIM905
 )
 
 
@@ -45,7 +41,7 @@ class Libraries:
 
     def matters(self, package: str) -> bool:
         is_plugin = package.startswith("pytest_") and package != "pytest_vlse"
-        return not (is_plugin or package in _RUNNER or package in _ALSO_IDLE)
+        return not (is_plugin or package in _IDLE)
 
     def version(self, package: str) -> str | None:
         """The released version of an importable package.

@@ -4,7 +4,8 @@ import os
 import stat
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -49,6 +50,15 @@ class CodeWatcher:
 
     def __exit__(self, *_: object) -> None:
         _watching.remove(self)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Overlook the files that the caller opens for itself, such as a baseline."""
+        _watching.remove(self)
+        try:
+            yield
+        finally:
+            _watching.append(self)
 
     def expect(self, path: Path) -> None:
         """Count a file that would be loaded if it existed, so that its arrival is a change."""
