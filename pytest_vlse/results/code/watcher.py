@@ -109,7 +109,7 @@ class CodeWatcher:
     def _new_modules(self, used: dict[str, float], since: float) -> dict[str, str]:
         modules = sys.modules.copy()
         self._module_count = len(modules)
-        found = {}
+        found: dict[str, str] = {}
         for module_name in sorted(modules.keys() - self._modules):
             module, package = modules[module_name], module_name.partition(".")[0]
             if not isinstance(module, ModuleType) or package + names.LIBRARY in self._told:
