@@ -12,14 +12,18 @@ from pytest_vlse.errors import InputError
 Array = NDArray[np.float64]
 
 
-def as_floats(values: object, name: str, *, allow_infinite: bool = False) -> Array:
-    """Copy `values` into a float64 array with no NaN in it."""
+def as_floats(
+    values: object, name: str, *, allow_infinite: bool = False, allow_nan: bool = False
+) -> Array:
+    """Copy `values` into a float64 array of finite numbers. `allow_nan` allows infinities too."""
     try:
         array = _copied(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be an array of real numbers; got {type(values).__name__} ({error})."
         ) from None
+    if allow_nan:
+        return array
     bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
     if bad.any():
         first = [int(index) for index in np.argwhere(np.atleast_1d(bad))[0]]

@@ -29,6 +29,7 @@ class Method:
     needs: Mapping[str, str] = field(default_factory=dict)  # optional module -> its package
     on_noise: str = ""  # the method that this name stands for on noisy cases
     interpolates: bool = False  # whether it must pass through its training outputs
+    sequential: bool = False  # whether a design is a policy (x, y, rng)
     # Counts the releases that changed its means, and its intervals. A design study's gate reads it.
     edition: tuple[int, int] = (1, 1)
 
@@ -119,6 +120,18 @@ BUILT_IN = (
         r"a Latin hypercube improved by columnwise swaps \citep{stocki2005}",
     ),
     _design("orthogonal_array", ".orthogonal:orthogonal_array", "an orthogonal array"),
+    _design(
+        "alm",
+        ".sequential:alm",
+        r"a sequential design of greatest predictive variance \citep{mackay1992}",
+        sequential=True,
+    ),
+    _design(
+        "alc",
+        ".sequential:alc",
+        r"a sequential design of greatest fall in integrated variance \citep{cohn1996}",
+        sequential=True,
+    ),
 )
 
 

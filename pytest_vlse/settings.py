@@ -133,6 +133,15 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
             "of a low-fidelity version, at inputs that included the training inputs.",
         ),
     ] = ""
+    initial: Annotated[
+        str,
+        Keyword(
+            'In a design study, the runs from which all policies start; "4d" if left out.',
+            spelled_size,
+            caption="Sequential designs started from one maximum projection design of ${value}$ "
+            "runs.",
+        ),
+    ] = ""
 
     def __post_init__(self) -> None:
         if self.compare not in KINDS:

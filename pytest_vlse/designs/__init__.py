@@ -1,4 +1,7 @@
-"""Space-filling designs: each maps (n, d, rng) to an (n, d) array in the unit cube."""
+"""Space-filling designs: each maps (n, d, rng) to an (n, d) array in the unit cube.
+
+The sequential ones, `alm` and `alc`, map the runs so far, (x, y, rng), to the next points.
+"""
 
 from typing import Any
 

@@ -66,4 +66,9 @@ class Family(Function):
             raise InputError(
                 f"Member {replicate} of the family {name!r} must be a Function; got {member!r}."
             )
+        if member.outputs:
+            raise InputError(
+                f"Member {replicate} of the family {name!r} has several outputs. Make a family for "
+                f"each, of member.output({member.outputs[0]!r}) and so on."
+            )
         return member

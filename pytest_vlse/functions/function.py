@@ -1,14 +1,18 @@
 """A simulator: a vectorised formula on a box."""
 
+import os
 from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_vlse.arrays import Array, as_floats, as_vector
+from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.errors import InputError
+from pytest_vlse.functions import returned
+from pytest_vlse.functions.cache import Cache
 from pytest_vlse.functions.gradients import checked_gradient, gradient_at
 from pytest_vlse.functions.levels import check_points, checked_levels
+from pytest_vlse.settings import switch
 
 MOST_INPUTS = 1000
 
@@ -36,6 +40,16 @@ class Function:
     levels
         For each input, its number of categories, or None for a quantity. The levels of an input
         are the whole numbers from its lower to its upper bound.
+    outputs
+        The names of the k columns of a formula that returns (m, k). Each is ranked on its own.
+    drop_failed
+        Whether a study leaves out the runs that give NaN or infinity, and does not fail.
+    cache
+        A folder in which runs are kept, so that each point is simulated once.
+    batch
+        With `cache`, the most points that the formula gets at once, and so that a kill can lose.
+    depends_on
+        With `cache`, files or folders that the simulator reads where Python cannot see it.
 
     Examples
     --------
@@ -56,6 +70,11 @@ class Function:
         gradient: Callable[[Array], ArrayLike] | None = None,
         low_fidelity: Callable[[Array], ArrayLike] | None = None,
         levels: Iterable[int | None] | None = None,
+        outputs: Iterable[str] | None = None,
+        drop_failed: bool = False,
+        cache: str | os.PathLike[str] | None = None,
+        batch: int = 1,
+        depends_on: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     ) -> None:
         if not is_text(name):
             raise InputError(
@@ -79,16 +98,54 @@ class Function:
         self.label = name
         self.levels = checked_levels(name, levels, self.lower, self.upper)
         self._gradient = checked_gradient(name, gradient, self.levels)
+        self.outputs = _checked_outputs(name, outputs)
+        if self.outputs and gradient is not None:
+            raise InputError(f"{name} has several outputs. Make a Function for each gradient.")
+        self.drop_failed = switch(drop_failed, "drop_failed")
         self.low_fidelity = self._cheap_version(low_fidelity)
+        self.cache = None
+        if cache is not None:
+            box = self.lower.tolist(), self.upper.tolist()
+            definition = {"formula": formula, "box": box, "outputs": self.outputs}
+            self.cache = Cache(name, cache, batch, depends_on, definition)
+        elif batch != 1 or depends_on:
+            raise InputError(f'batch and depends_on are for a cache. Give {name} cache="runs/".')
 
     def __call__(self, x: ArrayLike) -> Array:
-        """Evaluate native inputs of shape (m, d), or one point of shape (d,), giving (m,)."""
+        """Evaluate native inputs of shape (m, d), or one point of shape (d,), giving (m,).
+
+        With k named outputs the result is (m, k). With `drop_failed`, a failed run is NaN.
+        """
         points = self._points(x, "x").reshape(-1, self.d)
         check_points(self.label, points, self.levels, self.lower)
-        if len(points) == self.d > 1:
-            # On a square batch, a formula that mixes up rows and columns gives the right shape.
-            return np.concatenate([self._evaluate(points[:-1]), self._evaluate(points[-1:])])
-        return self._evaluate(points) if len(points) else np.empty(0)
+        if not len(points):
+            return np.empty((0, len(self.outputs)) if self.outputs else 0)
+        values = self.runs_at(points)
+        return returned.with_failures(values, points, self.label, allowed=self.drop_failed)
+
+    def runs_at(self, points: Array) -> Array:
+        """The outputs at native points (m, d), from the cache where it has them, failures too."""
+        if self.cache is None:
+            return self._evaluate(points)
+        values = self.cache.outputs(points, self._evaluate)
+        return values if self.outputs else values[:, 0]
+
+    def output(self, name: str) -> "Function":
+        """One of the named outputs, as a function of its own."""
+        from pytest_vlse.functions.outputs import Output
+
+        return Output(self, name)
+
+    @property
+    def simulator(self) -> "Function":
+        """The function whose formula is run: this one, unless it is one of several outputs."""
+        return self
+
+    def reuse_cached_runs(self) -> int:
+        """Accept the runs from before a change that left the outputs alone, and count them."""
+        if (cache := self.simulator.cache) is None:
+            raise InputError(f'{self.label} keeps no runs. Give it cache="runs/".')
+        return cache.reuse()
 
     def from_unit(self, u: ArrayLike) -> Array:
         """Map points of the unit cube to native inputs of the same shape."""
@@ -125,7 +182,8 @@ class Function:
 
     def _identity(self) -> tuple[object, ...]:
         box = self.lower.tolist(), self.upper.tolist(), self.levels
-        return self.label, box, self.formula, self._gradient, self.low_fidelity
+        runs = self.outputs, self.drop_failed, self.cache and self.cache.path
+        return self.label, box, runs, self.formula, self._gradient, self.low_fidelity
 
     def _stretch(self, unit: Array) -> Array:
         native = self.lower + unit * (self.upper - self.lower)
@@ -142,7 +200,19 @@ class Function:
             return None
         if not isinstance(given, Function):
             name = f"{self.name} (low fidelity)"
-            return Function(name, given, self.lower, self.upper, levels=self.levels)
+            return Function(
+                name,
+                given,
+                self.lower,
+                self.upper,
+                levels=self.levels,
+                outputs=self.outputs or None,
+            )
+        if given.outputs != self.outputs or given.drop_failed:
+            raise InputError(
+                f"The low_fidelity of {self.name}, {given.label}, must have the same outputs=, "
+                "and cannot have drop_failed=, since it is run at every training input."
+            )
         if not np.array_equal([given.lower, given.upper], [self.lower, self.upper]):
             raise InputError(
                 f"The low_fidelity of {self.name}, {given.label}, has another box. "
@@ -161,31 +231,23 @@ class Function:
         return points
 
     def _evaluate(self, points: Array) -> Array:
-        given: object = self.formula(points.copy())
-        if given is None:
-            raise InputError(f"The formula of {self.label} returned None. Return its outputs.")
-        what = f"The output of {self.label}"
-        try:
-            output = as_floats(given, what)
-            return as_vector(
-                np.atleast_1d(output) if len(points) == 1 else output, what, len(points)
-            )
-        except InputError as error:
-            raise InputError(f"{error} {_advice(given, points)}") from None
+        if len(points) > 1 and len(points) in (self.d, len(self.outputs)):
+            # On a square batch, a formula that mixes up rows and columns gives the right shape.
+            return np.concatenate([self._evaluate(points[:-1]), self._evaluate(points[-1:])])
+        return returned.checked(self.formula(points.copy()), points, self.label, self.outputs)
 
 
-def _advice(output: object, points: Array) -> str:
-    """What to do about an output that was refused."""
-    try:
-        failed = ~np.isfinite(np.array(output, dtype=complex).reshape(len(points)))
-    except (TypeError, ValueError):
-        return (
-            f"The formula gets all points at once, here with shape {points.shape}. If it takes "
-            "one point, wrap it: lambda x: [formula(point) for point in x]."
+def _checked_outputs(name: str, given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, str | set | frozenset)
+    names = list(given) if is_ordered else []  # type: ignore[call-overload]
+    if not names or not all(map(is_text, names)) or len(set(names)) < len(names):
+        raise InputError(
+            f"The outputs of {name} must be a list of different names, one for each column, as "
+            f'in ["lift", "drag"]; got {given!r}.'
         )
-    if failed.any():
-        return f"It failed at x = {points[failed][0].tolist()}. Check the formula and its box."
-    return "The formula must return a real number for each point."
+    return tuple(map(str, names))
 
 
 def is_text(given: object) -> bool:

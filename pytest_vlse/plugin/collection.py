@@ -176,10 +176,10 @@ def _redundant(items: list[pytest.Item]) -> set[int]:
         if job := item.stash.get(JOB, None):
             same_task[job.task.id].append(position)
     groups = (group for group in same_task.values() if len(group) > 1)
-    return {p for group in groups for p in sorted(group, key=lambda p: _is_skipped(items[p]))[1:]}
+    return {p for group in groups for p in sorted(group, key=lambda p: is_skipped(items[p]))[1:]}
 
 
-def _is_skipped(item: pytest.Item) -> bool:
+def is_skipped(item: pytest.Item) -> bool:
     conditions = (
         mark.args or [mark.kwargs.get("condition")] for mark in item.iter_markers("skipif")
     )

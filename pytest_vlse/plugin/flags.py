@@ -11,6 +11,7 @@ _SWITCHES = {
     "--vlse-partial": "gate the cases that are on both sides, and count the rest",
     "--vlse-prune": "with --vlse-save, drop baseline cases that did not run",
     "--vlse-twice": "run each case twice, and name the methods whose scores do not repeat",
+    "--vlse-plan": "count the cases, fits and simulator runs, and run nothing",
     "--vlse-html": "write report.html too",
 }
 _VALUES = {
@@ -44,7 +45,7 @@ _NUMBERS: dict[str, Literal["float", "int"]] = {
 VALUE_FLAGS = tuple(_VALUES)
 _DRY_RUNS = (
     *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
-    *("help", "version", "markers", "cacheshow"),
+    *("help", "version", "markers", "cacheshow", "vlse_plan"),
 )
 
 

@@ -10,6 +10,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.plugin.collection import Assignment, Collection
 from pytest_vlse.plugin.controller import Controller
 from pytest_vlse.plugin.options import parse_options
+from pytest_vlse.plugin.planning import Planning
 from pytest_vlse.plugin.watching import watcher_of
 from pytest_vlse.plugin.worker import Worker
 from pytest_vlse.results import files
@@ -34,6 +35,8 @@ def register(config: pytest.Config) -> None:
         config.pluginmanager.register(controller, "vlse-controller")
         config.pluginmanager.register(controller.crashes, "vlse-crashes")
         config.pluginmanager.register(controller.sigterm, "vlse-sigterm")
+        if config.getoption("--vlse-plan"):
+            config.pluginmanager.register(Planning(config), "vlse-planning")
         collection = Collection(controller.assignment, controller.receive_plan)
     config.pluginmanager.register(collection, "vlse-collection")
     config.pluginmanager.register(Worker(watcher), "vlse-worker")

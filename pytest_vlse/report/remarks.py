@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pytest_vlse import methods
-from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
+from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE, Field
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.analysis.remarks import fixed_designs, growing_errors
 from pytest_vlse.errors import counted, first_few
@@ -41,10 +41,41 @@ def league_remarks(league: League) -> Iterator[str]:
             f"The error of {method} grows with more runs on {first_few(places, 3)}. "
             "Look for overfitting or ill-conditioning."
         )
+    if uneven := [names[field.cell] for field in league.fields if _initial_sizes(field) > 1]:
+        yield (
+            f"The sequential designs started from different initial designs on "
+            f"{first_few(uneven, 3)}. To share one, give initial= in the marker."
+        )
     if noisy := [field for field in league.fields if field.cell.settings.noise]:
         for method, records in noisy[0].records.items():
             if (row := built_in_row(records[0])) and row.interpolates:
                 yield f"{method} can only interpolate, so on noisy cases it fits the noise too."
+
+
+def _initial_sizes(field: Field) -> int:
+    scores = (record.scores for records in field.records.values() for record in records)
+    return len({each["initial_runs"] for each in scores if "initial_runs" in each})
+
+
+def _dropped_runs(records: Iterable[Record]) -> Iterator[str]:
+    """For each function, how many runs failed. Those that methods share are counted once."""
+    found: defaultdict[tuple[str, str], dict[object, tuple[float, int]]] = defaultdict(dict)
+    for record in records:
+        if {"failed_runs", "failed_test_runs"} <= record.scores.keys():
+            cell, case, scores = record.cell, record.key[1:], record.scores
+            design = case if cell.settings.kind.shares_runs else record.key
+            found[cell.function, "training"][design] = scores["failed_runs"], cell.n
+            found[cell.function, "test"][case] = scores["failed_test_runs"], cell.settings.test_size
+    for function in dict.fromkeys(function for function, _ in found):
+        (failed, runs), (failed_tests, tests) = (
+            map(sum, zip(*found[function, part].values(), strict=True))
+            for part in ("training", "test")
+        )
+        if failed or failed_tests:
+            yield (
+                f"{function}: {failed:,.0f} of {runs:,} training runs and {failed_tests:,.0f} of "
+                f"{tests:,} test runs failed, and were left out."
+            )
 
 
 def built_in_row(record: Record) -> methods.Method | None:
@@ -59,6 +90,7 @@ def built_in_row(record: Record) -> methods.Method | None:
 def run_remarks(records: Sequence[Record], functions: Iterable[FunctionFacts]) -> Iterator[str]:
     for facts in functions:
         yield from (f"{facts.function}: {note}" for note in facts.notes)
+    yield from _dropped_runs(records)
     for method, found in _by_method(records, lambda r: r.error.startswith(NOT_APPLICABLE)):
         cells = first_few(dict.fromkeys(record.cell_name for record in found))
         reason = found[0].error.partition(": ")[2].partition(". ")[0]

@@ -48,10 +48,12 @@ class Fingerprint(Stored, frozen=True):
     magnitude: Finite  # the outputs' mean absolute value
     sd: Finite  # of the test outputs, on the scale of the scores
 
+    def has_inputs_of(self, other: "Fingerprint") -> bool:
+        return abs(self.inputs - other.inputs) <= 1e-9
+
     def matches(self, other: "Fingerprint") -> bool:
         return (
-            abs(self.inputs - other.inputs) <= 1e-9
-            and abs(self.outputs - other.outputs) <= 1e-9 * self.magnitude
+            self.has_inputs_of(other) and abs(self.outputs - other.outputs) <= 1e-9 * self.magnitude
         )
 
 

@@ -18,7 +18,7 @@ from pytest_vlse.designs import criteria
 from pytest_vlse.errors import InputError
 from pytest_vlse.results.record import RESERVED_NAMES
 from pytest_vlse.scores import SCORES, Scores, score
-from pytest_vlse.study import extras, generators, isolation, models
+from pytest_vlse.study import extras, generators, isolation, models, sequential
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
 from pytest_vlse.study.parameters import parameters_of
@@ -164,9 +164,11 @@ class Case:
         """Run the function at `design`, fit the study's emulator, and record.
 
         `design` is a callable of (n, d, rng), an (n, d) array in the unit cube, or the name of
-        a built-in design.
+        a built-in design. A copy of a policy (x, y, rng) goes to `evaluate_sequential`.
         """
         __tracebackhide__ = True
+        if generators.is_policy(design):
+            return self.evaluate_sequential(sequential.fresh(design), name=name)
         with self._tally.attempt(name) as entry:
             if self._settings.kind.shares_runs:
                 raise InputError('evaluate_design needs compare="designs" in the marker.')
@@ -179,11 +181,39 @@ class Case:
                 seconds = time.perf_counter() - start
             return self._score_design(entry, self._source.at(x), seconds)
 
+    def evaluate_sequential(
+        self, policy: object, *, initial: str | int | None = None, name: str | None = None
+    ) -> Scores:
+        """Spend the case's n runs where `policy` asks, fit the study's emulator, and record.
+
+        Parameters
+        ----------
+        policy
+            "alm", "alc", or a callable of (x, y, rng) that is given the runs so far, on the unit
+            cube, and returns the next point, (d,), or batch, (k, d). It is also given any of
+            `remaining`, `noisy` and `failed` that it has a parameter for.
+        initial
+            The size of the design that it starts from: by default the marker's, or "4d".
+        name
+            The method's name; by default the test's.
+        """
+        __tracebackhide__ = True
+        with self._tally.attempt(name) as entry:
+            if self._settings.kind.shares_runs:
+                raise InputError('A sequential design needs compare="designs" in the marker.')
+            self._tally.blames_method = True
+            entry.parameters = parameters_of(policy, self.seed)
+            count = sequential.initial_runs(self._spec.of, initial)
+            prepared, cell = sequential.prepare(policy), self._spec.of.cell
+            spent = sequential.spend(prepared, self._source, cell, count, entry.warnings)
+            entry.scores["initial_runs"] = float(count)
+            return self._score_design(entry, *spent)
+
     def _score_design(self, entry: Entry, data: Data, seconds: float) -> Scores:
         __tracebackhide__ = True
         self._tally.blames_method = False
         x = data.x_train
-        entry.scores = criteria.measure(x) | {"design_seconds": seconds}
+        entry.scores |= criteria.measure(x) | {"design_seconds": seconds}
         entry.design_sum = weighted_sum(x[np.lexsort(x.T)].ravel())
         prepared = self._prepared(entry, self._spec.of.yardstick)
         entry.yardstick = structs.replace(prepared.edition, insides=self._spec.of.insides)
@@ -225,6 +255,7 @@ class Case:
         centre, sd = data.standardization
         origin, unit = (centre, sd) if self._settings.scale == "standardized" else (0.0, 1.0)
         entry.data = self._source.fingerprint(data, unit)
+        entry.scores |= self._source.failures(data)
         if predictions is not None:
             scaled = predictions.transformed(-origin / unit, 1 / unit)
             y = -origin / unit + (1 / unit) * data.y_test  # rounds exactly as the predictions do

@@ -7,11 +7,12 @@ import numpy as np
 
 from pytest_vlse.arrays import Array, mean_and_sd, sd_of
 from pytest_vlse.designs.sampling import lhd
-from pytest_vlse.functions import Dataset, Function
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions import Dataset, Function, LibraryFunction
 from pytest_vlse.results.record import Fingerprint
 from pytest_vlse.streams import digest, generator, normals
 from pytest_vlse.study import extras, generators, isolation
-from pytest_vlse.study.grid import CaseSpec
+from pytest_vlse.study.grid import CaseSpec, simulator_label
 
 _SD_POINTS = 2000
 _LEAST_SPREAD = 1e-280  # Dividing by less could overflow.
@@ -40,10 +41,13 @@ class Source:
         self._spec = spec
         self._function = spec.function
         self._cell = cell = spec.of.cell
-        self._identity = (root_seed, cell.function, cell.d, cell.n, spec.replicate)
+        self._root_seed, self._place = root_seed, (cell.d, cell.n, spec.replicate)
 
     def seed(self, purpose: str) -> int:
-        return digest(purpose, *self._identity)
+        """The outputs of one simulator share all their streams but that of the noise."""
+        given = self._spec.of.function
+        label = given.label if purpose == "noise" else simulator_label(given)
+        return digest(purpose, self._root_seed, label, *self._place)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return generator(self.seed(purpose))
@@ -53,12 +57,15 @@ class Source:
         """The data that every method of an emulator study gets."""
         if isinstance(self._function, Dataset):
             data = Data(*self._function.split(self._cell.n, self.rng("design")))
-            return data._replace(y_train=self._with_noise(data.y_train))
+            return data._replace(y_train=self.with_noise(data.y_train))
+        return self.at(self.shared_design)
+
+    @cached_property
+    def shared_design(self) -> Array:
         design = generators.prepare(self._spec.of.yardstick, self._spec.replicate)
         # Whatever the test drew before, every method must get the same runs.
         with isolation.borrowing_global_generators(self.seed("global") % 2**31):
-            x_train = self.points_of(design)
-        return self.at(x_train)
+            return self.points_of(design)
 
     @cached_property
     def extras(self) -> extras.Extras:
@@ -70,27 +77,69 @@ class Source:
     def points_of(self, design: object) -> Array:
         return generators.generate(design, self._cell.n, self._cell.d, self.rng("design"))
 
-    def at(self, x_train: Array) -> Data:
-        """Run the function at a design, and at the test points that go with it."""
+    def at(self, x_train: Array, outputs: Array | None = None) -> Data:
+        """Run the function at a design, unless its `outputs` are given, and at the test points."""
         if self._cell.settings.extrapolate:
             x_test, y_test = self.whole_test_set
         else:
-            low, high = x_train.min(axis=0), x_train.max(axis=0)
-            x_test = np.clip(low + (high - low) * self._test_points(), low, high)
-            y_test = self._run(x_test)
-        return Data(x_train, self._with_noise(self._run(x_train)), x_test, y_test)
+            x_test, y_test = self._test_set(self.test_points(x_train))
+        y_train = self.with_noise(self.run(x_train) if outputs is None else outputs, y_test)
+        return Data(*self.successful(x_train, y_train, "training runs"), x_test, y_test)
 
     @cached_property
     def whole_test_set(self) -> tuple[Array, Array]:
         """Test points over the whole cube, and their outputs."""
-        x_test = self._test_points()
-        return x_test, self._run(x_test)
+        return self._test_set(self.test_points())
+
+    def test_points(self, x_train: Array | None = None) -> Array:
+        """Over the whole cube or, unless the study extrapolates, the range of a design."""
+        points = lhd(self._cell.settings.test_size, self._cell.d, self.rng("test"))
+        if x_train is None or self._cell.settings.extrapolate:
+            return points
+        low, high = x_train.min(axis=0), x_train.max(axis=0)
+        return np.clip(low + (high - low) * points, low, high)
+
+    def run(self, unit: Array) -> Array:
+        """The outputs with no noise, and NaN for a failed run where those are dropped."""
+        assert isinstance(self._function, Function)
+        return self._function(self._function.from_unit(unit))
+
+    def with_noise(self, y: Array, y_test: Array | None = None) -> Array:
+        """The first runs of the case as they are observed. Each place has its own error."""
+        if not (noise := self._cell.settings.noise):
+            return y
+        if isinstance(self._function, LibraryFunction | Dataset):
+            sd = _sd_of_outputs(self._function)
+        else:  # A user's simulator may be costly, and the test runs are made anyway.
+            sd = sd_of(self.whole_test_set[1] if y_test is None else y_test)
+        return y + noise * sd * normals(self.rng("noise"), self._cell.n)[: len(y)]
+
+    def successful(self, x: Array, y: Array, what: str) -> tuple[Array, Array]:
+        """Copies of the runs, less those that failed."""
+        if (kept := ~np.isnan(y)).sum() < 2:
+            raise InputError(
+                f"{(~kept).sum():,} of the {len(y):,} {what} of {self._cell.function} failed, "
+                "which leaves fewer than two. Check the formula, or narrow its box."
+            )
+        return x.copy() if kept.all() else x[kept], y[kept]
+
+    def failures(self, data: Data) -> dict[str, float]:
+        """How many runs were dropped, as metrics. Empty for a function that drops none."""
+        if not (isinstance(self._function, Function) and self._function.drop_failed):
+            return {}
+        return {
+            "failed_runs": float(self._cell.n - len(data.y_train)),
+            "failed_test_runs": float(self._cell.settings.test_size - len(data.y_test)),
+        }
 
     def fingerprint(self, data: Data, score_unit: float) -> Fingerprint:
         inputs, outputs = data.x_test.ravel(), data.y_test
         if self._cell.settings.kind.shares_runs:
             inputs = np.concatenate([data.x_train.ravel(), inputs])
             outputs = np.concatenate([data.y_train, outputs])
+        elif self._cell.settings.noise and not isinstance(self._function, LibraryFunction):
+            # The test set has no noise, so its scale would otherwise change unnoticed.
+            outputs = np.append(outputs, self._cell.settings.noise * sd_of(data.y_test))
         magnitude = np.abs(outputs).mean()
         # Made free of units and small, the extras can share the tolerance of the inputs.
         more = [weighted_sum(np.arcsinh(part / (magnitude or 1))) for part in self.extras.outputs]
@@ -101,17 +150,8 @@ class Source:
             sd=float(f"{sd_of(data.y_test) / score_unit:.6g}"),
         )
 
-    def _test_points(self) -> Array:
-        return lhd(self._cell.settings.test_size, self._cell.d, self.rng("test"))
-
-    def _run(self, unit: Array) -> Array:
-        assert isinstance(self._function, Function)
-        return self._function(self._function.from_unit(unit))
-
-    def _with_noise(self, y: Array) -> Array:
-        if not (noise := self._cell.settings.noise):
-            return y
-        return y + noise * _sd_of_outputs(self._function) * normals(self.rng("noise"), len(y))
+    def _test_set(self, points: Array) -> tuple[Array, Array]:
+        return self.successful(points, self.run(points), "test runs")
 
 
 def weighted_sum(values: Array) -> float:

@@ -75,7 +75,7 @@ def made(
     if settings.low_fidelity:
         _check_cheap_versions([function], settings, [])  # A family's members may differ.
         assert function.low_fidelity
-        x_low = _around(x_train, cheap_runs(function, settings), rng("low fidelity"))
+        x_low = cheap_points(x_train, cheap_runs(function, settings), rng)
         y_low = function.low_fidelity(function.from_unit(x_low))
         extras = extras._replace(x_low=x_low, y_low=y_low)
     return extras
@@ -86,14 +86,14 @@ def cheap_runs(function: Subject, settings: Settings) -> int:
     return size.points(function.d, "low_fidelity", function.label)
 
 
-def _around(x_train: Array, count: int, rng: np.random.Generator) -> Array:
+def cheap_points(x_train: Array, count: int, rng: Callable[[str], np.random.Generator]) -> Array:
     """The training inputs, then the points of a Latin hypercube that are not nearest to one.
 
     Co-kriging in its recursive form assumes that the designs are nested in this way.
     """
     from scipy.spatial import KDTree  # slow to import
 
-    pool = lhd(count, x_train.shape[1], rng)
+    pool = lhd(count, x_train.shape[1], rng("low fidelity"))
     others = np.delete(pool, KDTree(pool).query(x_train)[1], axis=0)
     return np.vstack([x_train, others[: count - len(x_train)]])
 

@@ -1,5 +1,6 @@
 """Running any design, and checking what it gives."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,21 @@ def check(design: object) -> None:
     _resolved(design)
 
 
+def is_policy(design: object) -> bool:
+    """Whether a design is sequential. A callable's first parameters tell: x... and y...."""
+    if isinstance(design, str):
+        row = methods.get("design", design)
+        return row.sequential if design in methods.built_in("design") else is_policy(row.load())
+    return [name[0].lower() for name in parameter_names(design)[:2]] == ["x", "y"]
+
+
+def parameter_names(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):  # It is not callable, or is compiled.
+        return []
+
+
 def prepare(design: Any, replicate: int) -> Any:
     """Resolve a name, pick the replicate's variant, and compile, all before any timing."""
     design = _resolved(design)
@@ -39,8 +55,8 @@ def _resolved(design: object) -> Any:
     design = samplers.adapted(design)
     if not (accepts(design, 3) if callable(design) else hasattr(design, "__len__")):
         raise InputError(
-            "A design is a name, a callable (n, d, rng), an (n, d) array, a SciPy QMC engine or "
-            f"an SMT sampler; got {design!r}."
+            "A design is a name, a callable (n, d, rng), an (n, d) array, a SciPy QMC engine, "
+            f"an SMT sampler or a policy (x, y, rng); got {design!r}."
         )
     return design
 
@@ -56,9 +72,14 @@ def generate(design: Any, n: int, d: int, rng: np.random.Generator) -> Array:
             f"The design has shape {x.shape}; expected (n, d) = {(n, d)}."
             + (hint if x.shape[1:] == (d,) else "")
         )
+    return in_unit_cube(x, "The design")
+
+
+def in_unit_cube(x: Array, what: str) -> Array:
+    """The points, with what rounding put outside the cube moved on to it."""
     if x.min() < -1e-12 or x.max() > 1 + 1e-12:
         raise InputError(
-            f"The design has values from {x.min():.6g} to {x.max():.6g}; expected points in the "
+            f"{what} has values from {x.min():.6g} to {x.max():.6g}; expected points in the "
             "unit cube [0, 1]. Scale them, and leave the function's own box to the case."
         )
     return np.clip(x, 0, 1)

@@ -11,6 +11,7 @@ from pytest_vlse.functions import Dataset, Family, Function
 from pytest_vlse.results.record import Cell, Policy
 from pytest_vlse.settings import KEYWORDS, slug, tag
 from pytest_vlse.streams import digest
+from pytest_vlse.study.generators import is_policy
 from pytest_vlse.study.keywords import Study, distinct_functions
 from pytest_vlse.study.labels import insides_of
 
@@ -29,6 +30,8 @@ class CellSpec:
     replicates: int
     rivals: Mapping[str, int]  # how many of the replicates each runs
     policy: Policy
+    has_policy_rivals: bool  # whether any is a sequential design
+    deal: int  # like `digest`, but the same for all outputs of a simulator
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,12 @@ class CaseSpec:
 
     def in_shard(self, index: int, count: int) -> bool:
         # Dealing replicates in turn spreads each cell, and so the cost, evenly.
-        return (self.of.digest + self.replicate) % count == index - 1
+        return (self.of.deal + self.replicate) % count == index - 1
+
+
+def simulator_label(function: Function | Dataset) -> str:
+    """What a case's points are drawn under, so that all outputs of a simulator share them."""
+    return function.simulator.label if isinstance(function, Function) else function.label
 
 
 def check_count(cases: int) -> None:
@@ -89,6 +97,8 @@ def _cells_of(
 ) -> Iterator[CellSpec]:
     rivals = dict.fromkeys(study.against, study.replicates)
     insides = insides_of(study.yardstick, getattr(study.settings, study.settings.kind.yardstick))
+    are_designs = not study.settings.kind.shares_runs
+    is_sequential = are_designs and any(map(is_policy, study.against.values()))
     for function in study.functions:
         for size in study.sizes:
             n = size.points(function.d, "The size", function.label)
@@ -104,6 +114,8 @@ def _cells_of(
                 study.replicates,
                 rivals,
                 study.policy,
+                is_sequential,
+                digest(simulator_label(function), function.d, n, *settings.identity),
             )
 
 
@@ -114,7 +126,12 @@ def _joined(first: CellSpec, second: CellSpec) -> CellSpec:
             f"Two markers declare {first.id} with different gate= or tolerance=. Make them agree."
         )
     rivals = dict(Counter(first.rivals) | Counter(second.rivals))
-    return replace(first, replicates=max(first.replicates, second.replicates), rivals=rivals)
+    return replace(
+        first,
+        replicates=max(first.replicates, second.replicates),
+        rivals=rivals,
+        has_policy_rivals=first.has_policy_rivals or second.has_policy_rivals,
+    )
 
 
 def _points(study: Study, function: Function | Dataset, n: int) -> dict[str, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from pytest_vlse import functions, settings
 from pytest_vlse.errors import InputError, unknown_name, whole_number
 from pytest_vlse.functions import Dataset, Function
+from pytest_vlse.functions.outputs import one_by_one
 from pytest_vlse.kinds import KINDS, Kind
 from pytest_vlse.methods import MethodKind
 from pytest_vlse.results.record import Policy
@@ -82,7 +83,9 @@ def parse_functions(given: object) -> list[Function | Dataset]:
     for entry in listed(given, "functions"):
         if isinstance(entry, str):
             found += functions.lookup(entry)
-        elif isinstance(entry, Function | Dataset):
+        elif isinstance(entry, Function):
+            found += one_by_one(entry)
+        elif isinstance(entry, Dataset):
             found.append(entry)
         else:
             raise InputError(
@@ -148,6 +151,13 @@ def _levels(given: Mapping[str, Any], kind: Kind) -> list[dict[str, Any]]:
         raise InputError(
             "A design study cannot have extrapolate=False: all designs of a case share one test "
             "set, which cannot lie inside the range of each. Remove the keyword."
+        )
+    if kind.shares_runs and (
+        any(choices["initial"]) or any(generators.is_policy(d.method) for d in choices["design"])
+    ):
+        raise InputError(
+            'Sequential designs, and their initial=, need compare="designs". In an emulator study '
+            "all methods share runs that are chosen beforehand."
         )
     combinations = itertools.product(*choices.values())
     return [dict(zip(choices, values, strict=True)) for values in combinations]

@@ -15,7 +15,11 @@ from pytest_vlse.designs import warming
 from pytest_vlse.errors import InputError
 from pytest_vlse.streams import generator
 
-BY_NAME = {name: getattr(designs, name) for name in methods.built_in("design")}
+BY_NAME = {
+    name: getattr(designs, name)
+    for name, row in methods.built_in("design").items()
+    if not row.sequential
+}
 RANDOM = [name for name in BY_NAME if name != "orthogonal_array"]
 PLACED = ["maximin", "s_optimal", "maxpro", "maximin_greedy", "s_optimal_sweeps"]
 
@@ -147,7 +151,8 @@ def test_numba_loads_on_warm_up_and_nothing_compiles_afterwards():
     script = """
 import sys
 from pytest_vlse import methods
-designs = [method.load() for method in methods.built_in("design").values()]
+rows = methods.built_in("design").values()
+designs = [method.load() for method in rows if not method.sequential]
 assert not {"numba", "scipy", "sklearn", "pandas"} & set(sys.modules)
 from numba.core import event
 for design in designs:

@@ -12,7 +12,8 @@ SCRIPT = """
 import hashlib, json
 from pytest_vlse import designs, methods
 
-names = [name for name in methods.built_in("design") if name not in ("sobol", "halton")]
+LEFT_OUT = ("sobol", "halton", "alm", "alc")
+names = [name for name in methods.built_in("design") if name not in LEFT_OUT]
 chosen = {name: getattr(designs, name) for name in names}
 chosen["equivalent"] = designs.equivalent("maximin", placement="ends").for_replicate(7)
 print(json.dumps({

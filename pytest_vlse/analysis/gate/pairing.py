@@ -17,6 +17,11 @@ FEWEST_REPLICATES = 5
 _DATA_CHANGED = (
     "data changed in {}: the function, the design or the root seed is not the baseline's."
 )
+_NOISE_CHANGED = (
+    "data changed in {}: the function, or the scale of its noise, is not the baseline's. For a "
+    "Function of your own, version 0.1 took that scale from 2,000 extra runs, and it now comes "
+    "from the test runs. If the baseline is that old, save it again."
+)
 _NEW_INTERVALS = "The baseline has no intervals for {}: save to gate them."
 _YARDSTICK = "The yardstick changed: pytest-vlse's built-in emulator, which scores the designs, "
 _NEW_YARDSTICK_INTERVALS = (
@@ -96,7 +101,9 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
     for pair in pairs:
         old, new = pair
         if not (old.data and new.data and old.data.matches(new.data)):
-            problems[_DATA_CHANGED].append(new)
+            has_same_points = old.data and new.data and old.data.has_inputs_of(new.data)
+            is_noise = has_same_points and new.cell.settings.noise
+            problems[_NOISE_CHANGED if is_noise else _DATA_CHANGED].append(new)
             continue
         wanted = gated_metrics(new.policy, old)
         metrics = [metric for metric in wanted if _same_yardstick(pair, metric)]

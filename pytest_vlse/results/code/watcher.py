@@ -1,28 +1,19 @@
 """Seeing which modules, scripts and data files a process really uses."""
 
-import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Self
 
 from pytest_vlse.results.code import names
 from pytest_vlse.results.code.libraries import Libraries
+from pytest_vlse.results.code.listener import FileListener, source_of
 
-_WRITING = os.O_WRONLY | os.O_RDWR
-_EVENTS = frozenset(
-    ("open", "os.rename", "os.remove", "subprocess.Popen", "os.system", "ctypes.dlopen")
-)
 _NOT_DATA = ("__pycache__", ".egg-info", ".dist-info", ".pyc", ".nbi", ".nbc")
-_watching: list["CodeWatcher"] = []
 
 
-class CodeWatcher:
+class CodeWatcher(FileListener):
     """While open, notes the code that this process uses. Call `news` after each case.
 
     That is every imported module, and every file of the project that Python reads, loads or
@@ -30,11 +21,10 @@ class CodeWatcher:
     """
 
     def __init__(self, root: Path) -> None:
+        super().__init__()
         self._root = root.resolve()
         self._libraries = Libraries()
         self._started = self._last_look = time.time()
-        self._used: dict[str, float] = {}  # paths, and when each was first used since the last look
-        self._written: set[str] = set()
         self._modules: set[str] = set()
         self._module_count = 0
         self._sources: set[str] = set()  # the files of those modules
@@ -43,23 +33,6 @@ class CodeWatcher:
         self._expected: dict[str, str] = {}
         self._told: dict[str, str] = {}
 
-    def __enter__(self) -> Self:
-        _listen()
-        _watching.append(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _watching.remove(self)
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Overlook the files that the caller opens for itself, such as a baseline."""
-        _watching.remove(self)
-        try:
-            yield
-        finally:
-            _watching.append(self)
-
     def expect(self, path: Path) -> None:
         """Count a file that would be loaded if it existed, so that its arrival is a change."""
         if not path.exists() and (name := self._name(path.resolve())):
@@ -67,19 +40,19 @@ class CodeWatcher:
 
     def news(self) -> dict[str, str]:
         """The digests of the code that was first used, or used changed, since the last call."""
-        used, written, self._used, self._written = self._used, self._written, {}, set()
+        used, written, self.used, self.written = self.used, self.written, {}, set()
         found, self._expected = self._expected, {}
         since, self._last_look = self._last_look, time.time()
         for path in written - self._sources:  # To rewrite a module in use is to edit it.
             if name := self._data_name(Path(path)):
                 found[name] = names.OUTPUT
-        used = {_source_of(path): when for path, when in used.items()}
+        used = {source_of(path): when for path, when in used.items()}
         if len(sys.modules) != self._module_count:
             found = self._new_modules(used, since) | found
         for path in used.keys() - written:
             for name, digest in self._read_file(path).items():
                 found.setdefault(name, digest)
-        self._used = {}  # what digesting has just opened
+        self.used = {}  # what digesting has just opened
         news = {
             name: digest
             for name, digest in found.items()
@@ -87,24 +60,6 @@ class CodeWatcher:
         }
         self._told |= news
         return news
-
-    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """Note the files of an audit event. This runs inside the user's calls, so does little."""
-        if event == "open":
-            paths, writes = arguments[:1], arguments[2] & _WRITING
-        elif event in ("os.rename", "os.remove"):
-            paths, writes = arguments[:2], True
-        elif event == "subprocess.Popen":
-            paths, writes = _words(arguments[1], arguments[2]), False
-        else:
-            paths, writes = _words(arguments[0] or "", None), False
-        for path in paths:
-            if not isinstance(path, int):
-                absolute = os.path.abspath(os.fsdecode(path))  # noqa: PTH100 (Path is slower)
-                if writes:
-                    self._written.add(absolute)
-                else:
-                    self._used.setdefault(absolute, time.time())
 
     def _new_modules(self, used: dict[str, float], since: float) -> dict[str, str]:
         modules = sys.modules.copy()
@@ -180,35 +135,6 @@ class CodeWatcher:
         if is_installed or not path.is_relative_to(self._root):
             return None
         return path.relative_to(self._root).as_posix()
-
-
-@cache
-def _listen() -> None:
-    """Add the hook once, since Python cannot remove one."""
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EVENTS:
-            for watcher in _watching:
-                # An error here would become that of the user's own call.
-                with suppress(OSError, TypeError, ValueError):
-                    watcher.hear(event, arguments)
-
-    sys.addaudithook(hook)
-
-
-def _words(command: Any, folder: Any) -> tuple[str, ...]:
-    """Whatever in a command may be a path, also inside a line for the shell."""
-    given = [command] if isinstance(command, str | bytes | os.PathLike) else command
-    whole = [os.fsdecode(word) for word in given]
-    words = {*whole, *(part.strip("'\"<;") for word in whole for part in word.split())}
-    return tuple(str(Path(os.fsdecode(folder or ""), word)) for word in words)
-
-
-def _source_of(file: str) -> str:
-    folder, name = os.path.split(file)
-    if folder.endswith("__pycache__") and name.endswith(".pyc"):
-        return folder.removesuffix("__pycache__") + name.partition(".")[0] + ".py"
-    return file
 
 
 def _state(file: str) -> tuple[int, int] | None:

@@ -1,0 +1,57 @@
+"""--vlse-plan: collect the benchmarks, print what they would cost, and run nothing."""
+
+from typing import Any
+
+import pytest
+
+from pytest_vlse.errors import InputError, counted
+from pytest_vlse.plugin.collection import is_skipped
+from pytest_vlse.plugin.items import JOB
+from pytest_vlse.report.blocks import Block, Heading, Table, as_text
+from pytest_vlse.study.cost import Cost, costs
+
+
+class Planning:
+    def __init__(self, config: pytest.Config) -> None:
+        config.option.dist, config.option.tx = "no", []  # xdist's controller would collect nothing.
+        self._costs: dict[str, Cost] | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if session.testsfailed:
+            raise session.Interrupted(f"{counted(session.testsfailed, 'error')} during collection")
+        jobs = [i.stash[JOB] for i in session.items if JOB in i.stash and not is_skipped(i)]
+        try:
+            self._costs = costs(jobs, twice=bool(session.config.getoption("--vlse-twice")))
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+        return True
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._costs is not None:
+            terminalreporter.section("vlse plan")
+            terminalreporter.line(as_text(_blocks(self._costs)))
+
+
+def _blocks(by_simulator: dict[str, Cost]) -> list[Block]:
+    every = by_simulator.values()
+    cases, fits, runs, cached = (
+        sum(getattr(cost, name) for cost in every) for name in ("cases", "fits", "runs", "cached")
+    )
+    is_bound = any(cost.is_bound for cost in every)
+    total = f"{counted(cases, 'case')}, {counted(fits, 'fit')}, {_at_most(is_bound)}"
+    total += counted(runs, "simulator run") + (f" ({cached:,} more are cached)" if cached else "")
+    rows = [
+        [name, f"{c.cases:,}", f"{c.fits:,}", f"{_at_most(c.is_bound)}{c.runs:,}", f"{c.cached:,}"]
+        for name, c in by_simulator.items()
+    ]
+    blocks: list[Block] = [Heading(total)]
+    if rows:
+        blocks.append(Table(["function", "cases", "fits", "simulator runs", "cached"], rows))
+    if is_bound:
+        blocks.append("The points that a test or a policy chooses are counted as new.")
+    return [*blocks, *(cost.notice for cost in every if cost.notice)]
+
+
+def _at_most(is_bound: bool) -> str:
+    return "at most " if is_bound else ""

@@ -1,0 +1,126 @@
+"""What some jobs will cost, worked out with no fit and no run of a simulator."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions import Function
+from pytest_vlse.functions.outputs import Output
+from pytest_vlse.study import extras, generators, sequential
+from pytest_vlse.study.data import Source
+from pytest_vlse.study.plan import Job
+
+
+@dataclass
+class Cost:
+    """Of one simulator, with all its outputs."""
+
+    cases: int = 0
+    fits: int = 0
+    runs: int = 0  # still to be made
+    cached: int = 0
+    is_bound: bool = False  # whether `runs` counts points that may turn out to be cached
+    notice: str = ""
+
+
+@dataclass
+class _Wanted:
+    """The points asked of one simulator, so far as they are known beforehand."""
+
+    cost: Cost = field(default_factory=Cost)
+    cases: set[object] = field(default_factory=set)
+    points: dict[tuple[str, bytes], Array] = field(default_factory=dict)  # by study and content
+
+
+def costs(jobs: Sequence[Job], *, twice: bool = False) -> dict[str, Cost]:
+    """The cost by simulator. A test counts as one fit, as its body is not run."""
+    wanted: defaultdict[object, _Wanted] = defaultdict(_Wanted)
+    sources: dict[object, Source] = {}
+    for job in jobs:
+        function, case = job.spec.function, (job.task.cell, job.task.replicate)
+        is_run = isinstance(function, Function)
+        mine = wanted[_owner(function, job) if is_run else function]
+        mine.cases.add(case)
+        mine.cost.fits += 2 if twice else 1
+        if isinstance(function, Function):
+            source = sources.setdefault(case, Source(job.spec, job.root_seed))
+            _add_runs(wanted, function, job, source, twice)
+    found: dict[str, Cost] = {}
+    for owner, mine in wanted.items():
+        _settle(owner, mine)
+        label = getattr(owner, "label", "")
+        found[label if label not in found else f"{label} ({len(found) + 1})"] = mine.cost
+    return found
+
+
+def _owner(function: Function, job: Job) -> object:
+    """The simulator that is charged. A family stands for those of its members that keep no runs."""
+    return function.simulator if _keeps_runs(function) else job.spec.of.function
+
+
+def _keeps_runs(function: Function) -> bool:
+    return bool(function.simulator.cache or _study_of(function))
+
+
+def _study_of(function: Function) -> str:
+    """The study within which a function with no cache shares its calls, or ""."""
+    return function.study if isinstance(function, Output) and not function.simulator.cache else ""
+
+
+def _add_runs(
+    wanted: dict[object, _Wanted], function: Function, job: Job, source: Source, twice: bool
+) -> None:
+    cell = job.task.cell
+    mine = wanted[_owner(function, job)]
+    designs = 2 if twice and not cell.settings.kind.shares_runs else 1
+    if not _keeps_runs(function):
+        mine.cost.runs += designs * cell.n + cell.settings.test_size
+    else:
+        known = list(_known_points(job, source))
+        for unit in known:
+            _note(mine, function, unit)
+        if unknown := cell.n + cell.settings.test_size - sum(map(len, known)):
+            mine.cost.runs += unknown
+            mine.cost.is_bound = True
+    if cell.settings.low_fidelity and (cheap := function.low_fidelity):
+        theirs, count = wanted[cheap.simulator], extras.cheap_runs(function, cell.settings)
+        if _keeps_runs(cheap):
+            _note(theirs, cheap, extras.cheap_points(source.shared_design, count, source.rng))
+        else:
+            theirs.cost.runs += count
+
+
+def _note(wanted: _Wanted, function: Function, unit: Array) -> None:
+    wanted.points[_study_of(function), unit.tobytes()] = function.from_unit(unit)
+
+
+def _known_points(job: Job, source: Source) -> Iterator[Array]:
+    """The job's points on the unit cube, less those that a test's body or a policy will choose."""
+    cell = job.task.cell
+    if cell.settings.kind.shares_runs:
+        yield source.shared_design
+        yield source.test_points(source.shared_design)
+        return
+    yield source.test_points()
+    try:
+        if generators.is_policy(job.method):
+            yield sequential.initial_design(source, sequential.initial_runs(job.spec.of), cell.d)
+        elif job.method is not None:
+            yield source.points_of(generators.prepare(job.method, job.task.replicate))
+    except InputError:
+        return  # The run itself will say why.
+
+
+def _settle(owner: object, wanted: _Wanted) -> None:
+    cost = wanted.cost
+    cost.cases = len(wanted.cases)
+    if isinstance(owner, Function) and owner.cache:
+        points = np.unique(np.vstack([*wanted.points.values()]), axis=0)
+        cost.cached, cost.notice = owner.cache.count(points), owner.cache.notice()
+        cost.runs += len(points) - cost.cached
+    else:
+        cost.runs += sum(map(len, wanted.points.values()))
