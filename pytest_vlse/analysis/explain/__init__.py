@@ -1,0 +1,1 @@
+"""Why a case got worse. See docs/explain.md."""

@@ -1,0 +1,144 @@
+"""What can truly be said of one case's loss, from its cell's scores and kept predictions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pytest_vlse.analysis.explain import shapes
+from pytest_vlse.analysis.explain.losses import FEWEST_TO_TEST, Loss, agree, mean_squares
+from pytest_vlse.analysis.explain.regions import Region, region
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.explain.suspects import Suspect
+from pytest_vlse.analysis.gate.changes import ROUNDING
+from pytest_vlse.analysis.gate.pairing import Pair
+from pytest_vlse.arrays import Array
+from pytest_vlse.results.kept import Sample
+from pytest_vlse.results.record import Key
+
+Samples = Mapping[Key, Sample]
+Pattern = Bias | Slope | Curve | Region
+# "cell": the replicates agree on a loss. "few": a large loss, in too few cases for a test.
+Basis = Literal["same", "better", "chance", "cell", "few"]
+
+_FEWEST_POINTS = 20
+_LARGE_LOSS = math.log(1.5)
+_NEARLY_ALL = 0.85
+
+
+class Intervals(NamedTuple):
+    # "outgrown": they miss because the errors grew, and not because they shrank.
+    fault: Literal["narrow", "outgrown", "wide"]
+    before: float  # coverage
+    now: float
+    width: float | None  # now over before, if both sides' are known
+
+
+class Diagnosis(NamedTuple):
+    suspect: Suspect
+    before: Sample | None  # the case's own predictions
+    now: Sample | None
+    basis: Basis  # of what is said about RMSPE
+    examined: int  # replicates in which patterns were sought
+    is_paired: bool  # if not, the patterns are those of today's error, and may not be new
+    patterns: list[Pattern]
+    intervals: Intervals | None
+
+
+def diagnose(suspect: Suspect, before: Samples, now: Samples) -> Diagnosis:
+    basis, pairs = _basis(suspect)
+    kept = [pair.after.key for pair in pairs if pair.after.key in now]
+    paired = [key for key in kept if key in before and before[key].x.shape == now[key].x.shape]
+    losses = [
+        Loss.of(before[key] if paired else None, now[key])
+        for key in paired or kept
+        if len(now[key].y) >= _FEWEST_POINTS
+    ]
+    if losses and np.diff(mean_squares(losses)).sum() <= 0:  # The loss lies in points not kept.
+        losses = []
+    case = suspect.case.after
+    patterns = _patterns(losses, len(losses[0].sample.x_train) == case.cell.n) if losses else []
+    intervals = _intervals(suspect, before, now)
+    own = before.get(case.key), now.get(case.key)
+    return Diagnosis(suspect, *own, basis, len(losses), bool(paired), patterns, intervals)
+
+
+def log_ratios(pairs: Sequence[Pair], score: str) -> Array:
+    """For a score in the output's units: the log of now over before, with the gate's floor."""
+    values = [[max(r.scores[score], pair.before.floor) for r in pair] for pair in pairs]
+    ratios: Array = np.diff(np.log(np.minimum(values, 1e300)))[:, 0]
+    return ratios
+
+
+def _having(pairs: Sequence[Pair], score: str) -> list[Pair]:
+    return [pair for pair in pairs if all(score in record.scores for record in pair)]
+
+
+def _basis(suspect: Suspect) -> tuple[Basis, list[Pair]]:
+    """Whether RMSPE really rose, and the replicates that show it."""
+    pairs = _having(suspect.cell.pairs, "rmspe")
+    if suspect.case not in pairs:
+        return "chance", []
+    losses = log_ratios(pairs, "rmspe")
+    if np.abs(losses).max() <= ROUNDING:
+        return "same", []
+    if len(pairs) < FEWEST_TO_TEST:
+        if losses.min() >= _LARGE_LOSS:
+            return "few", pairs
+    elif suspect.method_regressed:
+        if np.median(losses) > ROUNDING and agree(losses, alpha=0.025):
+            return "cell", pairs
+        if losses[pairs.index(suspect.case)] - np.median(losses) >= 2 * _LARGE_LOSS:
+            return "few", [suspect.case]
+    return ("better" if agree(-losses) else "chance"), []
+
+
+def _patterns(losses: list[Loss], has_all_runs: bool) -> list[Pattern]:
+    """The simplest account of most of the added error.
+
+    One cause leaves several traces: error near the boundary, if of one sign, is also an offset.
+    """
+    offset, place = shapes.bias(losses), region(losses, has_all_runs)
+    candidates = filter(None, (shapes.slope(losses), shapes.curve(losses)))
+    shape = max(candidates, key=lambda each: each.share, default=None)
+    if shape and (whole := shape.share + max(shapes.offset_share(losses), 0)) >= _NEARLY_ALL:
+        is_same_input = place and isinstance(shape, Curve) and place.input == shape.input
+        return [shape._replace(share=whole), *filter(None, [place if is_same_input else None])]
+    if offset and offset.share >= _NEARLY_ALL:
+        return [offset]
+    # Without a test, only a pattern that is nearly the whole story is told.
+    least = 0.5 if len(losses) >= FEWEST_TO_TEST else _NEARLY_ALL
+    if place and (len(losses) >= FEWEST_TO_TEST or place.share - place.points >= 0.5):
+        return [place]
+    return [each for each in (offset, shape) if each and each.share >= least]
+
+
+def _intervals(suspect: Suspect, before: Samples, now: Samples) -> Intervals | None:
+    pairs = _having(suspect.cell.pairs, "interval_score")
+    is_tested = len(pairs) >= FEWEST_TO_TEST
+    if not pairs or (is_tested and not suspect.method_regressed):
+        return None
+    old, new = np.array([[record.scores["ecp"] for record in pair] for pair in pairs]).T
+    level, least = suspect.case.after.cell.settings.level, 0.02 if is_tested else 0.15
+    errors = log_ratios(pairs, "rmspe")
+    widths = _log_widths([pair.after.key for pair in pairs], before, now)
+    facts = old.mean(), new.mean(), math.exp(widths.mean()) if len(widths) else None
+    if new.mean() < level - least and (old - new).mean() >= least and agree(old - new):
+        shrank = widths.mean() < -0.05 if len(widths) else errors.mean() < 0.02
+        return Intervals("narrow" if shrank else "outgrown", *facts)
+    beyond_errors = log_ratios(pairs, "interval_score") - np.maximum(errors, 0)
+    if new.mean() > max(level, old.mean() - 1e-6) and agree(beyond_errors - 2 * least):
+        return Intervals("wide", *facts)
+    return None
+
+
+def _log_widths(keys: list[Key], before: Samples, now: Samples) -> Array:
+    """For each case that has them, the log of how many times wider its intervals became."""
+    ratios = []
+    for key in keys:
+        reaches = (side[key].reach for side in (before, now) if key in side)
+        widths = [np.ptp(reach, axis=0).mean() + 1e-30 for reach in reaches if reach is not None]
+        if len(widths) == 2:
+            ratios.append(math.log(widths[1] / widths[0]))
+    return np.array(ratios)

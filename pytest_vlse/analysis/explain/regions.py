@@ -1,0 +1,111 @@
+"""Added error of either sign that lies in one part of the input space."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from pytest_vlse.analysis.explain.losses import BINS, Loss, agree, binned, tenths
+from pytest_vlse.analysis.gate.significance import Indices
+from pytest_vlse.arrays import Array
+from pytest_vlse.results.kept import Sample
+
+Axis = Literal["boundary", "centre", "runs", "input"]
+_STEPS = np.arange(BINS)
+_FROM_AN_END = [edge for k in range(1, 7) for edge in (k > _STEPS, BINS - k <= _STEPS)]
+_BANDS = [(low <= _STEPS) & (low + k > _STEPS) for k in range(1, 6) for low in range(BINS + 1 - k)]
+_BOTH_ENDS = [(k > _STEPS) | (BINS - k <= _STEPS) for k in (1, 2, 3)]
+_LEAST_SHARE = 0.45
+_LEAST_EXCESS = 0.2
+_TINY = 1e-12
+
+
+class Region(NamedTuple):
+    axis: Axis  # an input, or the distance from the boundary, the centre or the nearest run
+    input: str
+    tenths: list[int]  # of the input's range, or of the points in order of that distance
+    points: float  # its share of the test points
+    share: float  # and of the added squared error
+    inside: float  # how many times larger the error became
+    outside: float
+
+
+def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
+    """The region whose share of the added error most exceeds its share of the points.
+
+    Errors that all double add most where they were largest, and an even addition multiplies them
+    most where they were smallest. So a region must stand out in both ways.
+    """
+    axes = [list(_axes(loss.sample, has_all_runs)) for loss in losses]
+    found = []
+    for index, (axis, name, _) in enumerate(axes[0]):
+        sums = np.array(
+            [
+                binned(own[index][2], np.vstack([loss.errors**2, np.ones(len(loss.sample.y))]))
+                / len(loss.sample.y)
+                for loss, own in zip(losses, axes, strict=True)
+            ]
+        )
+        found += _outstanding(axis, name, sums, len(axes[0]))
+    # With one input, its two ends are the boundary, which comes first.
+    return max(found, key=lambda each: round(each.share - each.points, 1), default=None)
+
+
+def boundary_distance(sample: Sample) -> Array | None:
+    """Each test point's distance from the nearest face of the cube. Categories have no faces."""
+    x = _quantities(sample)
+    return np.minimum(x, 1 - x).min(axis=1) if x.size else None
+
+
+def _quantities(sample: Sample) -> Array:
+    return sample.x[:, [count is None for count in sample.levels]]
+
+
+def _axes(sample: Sample, has_all_runs: bool) -> Iterator[tuple[Axis, str, Indices]]:
+    if (distance := boundary_distance(sample)) is not None:
+        yield "boundary", "", _in_order(distance)
+        yield "centre", "", _in_order(((_quantities(sample) - 0.5) ** 2).sum(axis=1))
+    for name, column in zip(sample.inputs, sample.x.T, strict=True):
+        yield "input", name, tenths(column)
+    if has_all_runs:
+        yield "runs", "", _in_order(cdist(sample.x, sample.x_train).min(axis=1))
+
+
+def _in_order(values: Array) -> Indices:
+    return values.argsort().argsort() * BINS // len(values)
+
+
+def _outstanding(axis: Axis, name: str, sums: Array, candidates: int) -> list[Region]:
+    """The best window along one axis, if any stands out.
+
+    `sums` is (replicates, 3, BINS): the squares before and now, and the share of the points.
+    """
+    windows = np.array(_BANDS + _BOTH_ENDS if axis == "input" else _FROM_AN_END)
+    inside, outside = sums @ windows.T, sums @ ~windows.T
+    totals = sums.sum(axis=2, keepdims=True)
+    added, added_inside = (part[:, 1] - part[:, 0] for part in (totals, inside))
+    points, share = inside[:, 2].mean(axis=0), added_inside.sum(axis=0) / added.sum()
+    growth_inside, growth_outside, growth = map(_log_growth, (inside, outside, totals))
+    contrast = growth_inside - growth_outside
+    stands_out = (
+        (share >= _LEAST_SHARE)
+        & (share - points >= _LEAST_EXCESS)
+        & (np.minimum(inside[:, 2], outside[:, 2]) > 0).all(axis=0)
+        & (contrast.mean(axis=0) >= min(growth.mean() / 2, 0.2))
+        & agree(contrast, candidates)
+        & agree(added_inside - inside[:, 2] * added, candidates)
+    )
+    if not stands_out.any():
+        return []
+    best = np.where(stands_out, share - points, -np.inf).argmax()
+    ratios = (float(np.exp(each[:, best].mean())) for each in (growth_inside, growth_outside))
+    chosen = np.flatnonzero(windows[best]).tolist()
+    return [Region(axis, name, chosen, points[best], share[best], *ratios)]
+
+
+def _log_growth(sums: Array) -> Array:
+    """The log of how many times larger the root mean square became."""
+    before, now = (sums[:, side] / np.maximum(sums[:, 2], _TINY) + _TINY for side in (0, 1))
+    growth: Array = np.log(now / before) / 2
+    return growth

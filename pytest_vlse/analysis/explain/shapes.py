@@ -1,0 +1,115 @@
+"""Added error with a sign: an offset, a wrong slope against the truth, or a curve in one input."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_vlse.analysis.explain.losses import BINS, Loss, agree, binned, mean_squares, tenths
+from pytest_vlse.arrays import Array
+
+_LEAST_SHARE = 0.15
+_LEAST_NOVELTY = 0.2
+
+
+class Bias(NamedTuple):
+    share: float  # of the added squared error
+    before: float  # the mean error, in the function's units
+    now: float
+    one_way: bool  # whether the replicates agree on its sign
+
+
+class Slope(NamedTuple):
+    share: float
+    before: float  # of predicted against true
+    now: float
+
+
+class Curve(NamedTuple):
+    share: float
+    input: str
+    shifts: Array | None  # of the mean error in each tenth, if the replicates share one curve
+
+
+def bias(losses: Sequence[Loss]) -> Bias | None:
+    means = np.array([loss.errors.mean(axis=1) for loss in losses])
+    if not _is_new(means**2, losses, signed=means):
+        return None
+    before, now = (means * [[loss.unit] for loss in losses]).mean(axis=0)
+    one_way = bool(agree(np.sign(now) * means[:, 1], 2))
+    return Bias(offset_share(losses), before, now, one_way)
+
+
+def offset_share(losses: Sequence[Loss]) -> float:
+    return _share(np.array([loss.errors.mean(axis=1) ** 2 for loss in losses]), losses)
+
+
+def slope(losses: Sequence[Loss]) -> Slope | None:
+    if any(loss.sample.y.std() == 0 for loss in losses):
+        return None
+    centred = [loss.sample.y - loss.sample.y.mean() for loss in losses]
+    pairs = list(zip(losses, centred, strict=True))
+    along = np.array([loss.errors @ y / (len(y) * y.std()) for loss, y in pairs])
+    if not _is_new(along**2, losses, signed=along):
+        return None
+    units = [[loss.unit / (loss.sample.unit * y.std())] for loss, y in pairs]
+    before, now = 1 + (along * units).mean(axis=0)
+    # Without one direction there is nothing to say.
+    if not agree(np.sign(now - 1) * along[:, 1], 2):
+        return None
+    return Slope(_share(along**2, losses), before, now)
+
+
+def curve(losses: Sequence[Loss]) -> Curve | None:
+    inputs = losses[0].sample.inputs
+    if len(inputs) == 1:  # Any error is a curve in the only input.
+        return None
+    parts = [np.array([_main_effect(loss, j) for loss in losses]) for j in range(len(inputs))]
+    shares = np.array([_share(part, losses) for part in parts])
+    second, best = np.argsort(shares)[-2:]
+    if shares[best] < 2 * shares[second] or not _is_new(parts[best], losses, len(inputs)):
+        return None
+    shifts = np.array([loss.unit * np.diff(_bin_means(loss, best)[0], axis=0)[0] for loss in losses])
+    scaled = shifts / np.abs(shifts).max()
+    is_shared = scaled.mean(axis=0).var() > scaled.var(axis=1).mean() / 2
+    is_whole = all(_bin_means(loss, best)[1].all() for loss in losses)
+    shared = shifts.mean(axis=0) if is_shared and is_whole else None
+    return Curve(float(shares[best]), inputs[best], shared)
+
+
+def _bin_means(loss: Loss, j: int) -> tuple[Array, Array]:
+    """The (2, BINS) mean errors along input j, and the number of points in each bin."""
+    bins = tenths(loss.sample.x[:, j])
+    counts = np.bincount(bins, minlength=BINS).astype(float)
+    return binned(bins, loss.errors) / np.maximum(counts, 1), counts
+
+
+def _main_effect(loss: Loss, j: int) -> Array:
+    """The mean square that input j explains on each side, less what it would explain of noise."""
+    means, counts = _bin_means(loss, j)
+    m, used = counts.sum(), np.count_nonzero(counts)
+    between = (means - loss.errors.mean(axis=1, keepdims=True)) ** 2 @ counts / m
+    within = loss.errors.var(axis=1) - between
+    effect: Array = between - within * (used - 1) / max(m - used, 1)
+    return effect
+
+
+def _share(parts: Array, losses: Sequence[Loss]) -> float:
+    return float(np.diff(parts).sum() / np.diff(mean_squares(losses)).sum())
+
+
+def _is_new(
+    parts: Array, losses: Sequence[Loss], candidates: int = 1, signed: Array | None = None
+) -> bool:
+    """Whether this part of the error grew, and by more than the rest did.
+
+    When every error doubles, an old bias explains its share of the increase, and is not its cause.
+    """
+    totals = np.maximum(mean_squares(losses), 1e-300)
+    rise = np.diff(parts / totals)[:, 0]
+    if _share(parts, losses) < _LEAST_SHARE or rise.sum() < _LEAST_NOVELTY * np.diff(parts).sum():
+        return False
+    if signed is None:
+        return bool(agree(rise, candidates))
+    shift = np.diff(signed / np.sqrt(totals))[:, 0]
+    return bool(agree(np.column_stack([rise, shift, -shift]), 3).any())

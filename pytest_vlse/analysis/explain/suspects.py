@@ -1,0 +1,94 @@
+"""Which cases to explain: the worst first, as the gate would weigh them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from pytest_vlse.analysis.gate.changes import CellChange
+from pytest_vlse.analysis.gate.judging import weigh_pairs
+from pytest_vlse.analysis.gate.pairing import Pair, pair_up
+from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.results.record import Record
+from pytest_vlse.results.run import Rules
+
+
+class Suspect(NamedTuple):
+    """One case, with the replicates of its cell."""
+
+    case: Pair
+    metric: str  # the gated score by which it was chosen
+    cell: CellChange
+    method_regressed: bool  # whether the gate finds a regression anywhere in this method
+
+
+def suspects(
+    before: Sequence[Record], now: Sequence[Record], rules: Rules, named: str | None = None
+) -> list[Suspect]:
+    """The worst case of each cell, worst first. `named` narrows the choice, as `names_of` allows."""
+    found = []
+    # Apart, so that ungated methods neither come first nor dilute the gate's tests.
+    for gated in (True, False):
+        ours = [_as_gated(r) for r in now if r.policy.gated == gated and not r.against]
+        keys = {record.key for record in ours}
+        found += _ranked([_as_gated(r) for r in before if r.key in keys], ours, rules, named)
+    if not found:
+        raise InputError(_why_none(before, now, named))
+    worst: dict[object, Suspect] = {}
+    for suspect in found:
+        worst.setdefault(suspect.case.after.key[:2], suspect)
+    return list(worst.values())
+
+
+def names_of(record: Record) -> set[str]:
+    """All that a user may call a case, or a group that has it."""
+    places = {record.cell.function, record.cell_name, record.case_name}
+    if record.test:
+        places.add(record.test.rpartition("[")[2].removesuffix("]"))
+    whole = {record.method, record.test, record.test.rpartition("::")[2]}
+    return {*places, *whole, *(f"{record.method} on {place}" for place in places)}
+
+
+def _as_gated(record: Record) -> Record:
+    return structs.replace(record, policy=structs.replace(record.policy, gated=True))
+
+
+def _ranked(
+    before: list[Record], now: list[Record], rules: Rules, named: str | None
+) -> list[Suspect]:
+    weighed = weigh_pairs(pair_up(before, now, partial=True), rules)
+    regressed = {series.method for series, findings in weighed if findings.failed}
+    scored = []
+    for series, findings in weighed:
+        confirmed = findings.by_kind["cell"].regressed[series.group_of_cell["cell"]]
+        for cell, is_confirmed in zip(series.cells, confirmed, strict=True):
+            chosen = [i for i, p in enumerate(cell.pairs) if not named or named in names_of(p.after)]
+            if chosen:
+                case = cell.pairs[max(chosen, key=cell.over_own.__getitem__)]
+                loss = cell.over_own[chosen].mean()
+                suspect = Suspect(case, series.metric, cell, series.method in regressed)
+                scored.append(((findings.failed, bool(is_confirmed), loss), suspect))
+    return [suspect for _, suspect in sorted(scored, key=lambda each: each[0], reverse=True)]
+
+
+def _why_none(before: Sequence[Record], now: Sequence[Record], named: str | None) -> str:
+    own = [record for record in now if not record.against]
+    chosen = [record for record in own if not named or named in names_of(record)]
+    if named and not chosen:
+        cases = first_few(dict.fromkeys(record.case_name for record in own), 3)
+        return (
+            f"The later run has no case {named!r} of a method of your own. Name a case, such as "
+            f"{cases}, or a cell, a function or a method, or 'METHOD on CASE'."
+        )
+    if chosen and all(record.status != "ok" for record in chosen):
+        first = chosen[0]
+        return f"{first.name} has no scores to explain ({first.status}): {first.error}"
+    keys = {record.key for record in chosen}
+    earlier = [_as_gated(record) for record in before if record.key in keys]
+    if not earlier:
+        return (
+            f"The earlier side has no result for {first_few(r.name for r in chosen) or 'this run'}. "
+            "Give two runs of the same methods, functions and settings."
+        )
+    problems = pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems
+    return f"The two sides cannot be compared: {problems[0]}"

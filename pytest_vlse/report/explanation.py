@@ -1,0 +1,217 @@
+"""A case before and after, in words and tables."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from pytest_vlse.analysis.explain.diagnosis import Diagnosis, Intervals, Pattern, log_ratios
+from pytest_vlse.analysis.explain.losses import BINS, FEWEST_TO_TEST
+from pytest_vlse.analysis.explain.regions import Region
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.gate.pairing import Pair, gated_metrics
+from pytest_vlse.errors import counted, first_few
+from pytest_vlse.report.blocks import Block, Table, number
+from pytest_vlse.results.record import Record
+
+_SHOWN_SCORES = ("rmspe", "nse", "e_max", "ecp", "interval_score")
+_DISTANCES = {  # the points that come first in order of a distance, and those that come last
+    "boundary": ("near the boundary of the input space", "away from the boundary"),
+    "centre": ("near the centre of the input space", "near the boundary, towards the corners"),
+    "runs": ("close to the training runs", "far from the training runs"),
+}
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    case, metric, cell, _ = diagnosis.suspect
+    own = cell.over_own[cell.pairs.index(case)]
+    return f"{case.after.name}: {metric} is {_change(own)}."
+
+
+def findings(diagnosis: Diagnosis) -> Iterator[str]:
+    """What happened in the case's cell, and what the predictions show of why."""
+    case, metric, cell, regressed = diagnosis.suspect
+    count = len(cell.pairs)
+    if count > 1:
+        worse = int((cell.over_own > cell.allowance).sum())
+        yield (
+            f"Over the {count} replicates of {case.after.cell_name} it is "
+            f"{_change(cell.over_own.mean())}; {worse} of them got worse."
+        )
+    if count < FEWEST_TO_TEST:
+        yield f"With fewer than {FEWEST_TO_TEST} replicates, a loss cannot be told from chance."
+    elif not regressed:
+        yield f"The gate finds no regression in {case.after.method}, so no cause is sought."
+        return
+    yield from _of_errors(diagnosis, metric)
+    if diagnosis.intervals:
+        yield _of_intervals(diagnosis.intervals, case.after.cell.settings.level)
+    if "ecp" in case.before.scores and "ecp" not in case.after.scores:
+        yield "The method gave intervals before, and now it gives none."
+
+
+def scores_table(case: Pair) -> Table:
+    old, new = case
+    names = dict.fromkeys((*gated_metrics(new.policy, old), *_SHOWN_SCORES))
+    rows = [
+        [name, number(old.scores.get(name), ".4g"), number(new.scores.get(name), ".4g")]
+        for name in names
+        if name in old.scores or name in new.scores
+    ]
+    return Table(["score", "before", "now"], rows)
+
+
+def changes(pairs: Sequence[Pair], has_warnings: bool) -> Iterator[str]:
+    """The parameters and warnings that differ. A baseline file holds no warnings."""
+    old, new = (record.parameters for record in pairs[0])
+    if old and new and old != new:  # Empty means unknown.
+        each = (
+            f"{name} {old.get(name, '(not given)')} -> {new.get(name, '(not given)')}"
+            for name in sorted(old.keys() | new.keys())
+            if old.get(name) != new.get(name)
+        )
+        yield f"Parameters that changed: {first_few(each, 20)}."
+    texts = dict.fromkeys(text for pair in pairs for record in pair for text in record.warnings)
+    counts = [(text, *(sum(text in p[side].warnings for p in pairs) for side in (0, 1))) for text in texts]
+    changed = sorted((each for each in counts if each[1] != each[2]), key=lambda each: -each[2])
+    for text, before, now in changed[:3]:
+        earlier = f" ({before} before)" if has_warnings else ""
+        yield f"Warned in {now} of {counted(len(pairs), 'replicate')}{earlier}: {text}"
+
+
+def upgrades(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
+    changed = [f"{n} {old} -> {now[n]}" for n, old in before.items() if now.get(n, old) != old]
+    if changed:
+        yield f"Versions that changed: {', '.join(changed)}."
+
+
+def beside(before: Sequence[Record], now: Sequence[Record], name: str) -> Iterator[Block]:
+    """Each of today's gated scores next to its value in `before`, which is called `name`."""
+    earlier = {record.key: record for record in before if record.status == "ok"}
+    rows, absent, unlike = [], [], []
+    for new in (record for record in now if record.status == "ok" and not record.against):
+        if (old := earlier.get(new.key)) is None:
+            absent.append(new.name)
+        elif not (old.data and new.data and old.data.matches(new.data)):
+            unlike.append(new.name)
+        else:
+            for score in gated_metrics(new.policy, old):
+                values = old.level_of(score) if score in old.scores else None, new.scores.get(score)
+                shown = (number(value, ".4g") for value in values)
+                rows.append([new.method, new.case_name, score, *shown, _quotient(*values)])
+    if rows:
+        yield f"Beside {name}, with no gate:"
+        header = ["method", "case", "score", "baseline", "now", "now / baseline"]
+        yield Table(header, rows, text_columns=3)
+    if absent:
+        yield f"{name} has no result for {first_few(absent)}."
+    if unlike:
+        yield f"{name} had other data for {first_few(unlike)}, so its scores are not shown."
+
+
+def _quotient(old: float | None, new: float | None) -> str:
+    return number(new / old, ".3g") if old and new and min(old, new) > 0 else "-"
+
+
+def _change(log_ratio: float) -> str:
+    if abs(log_ratio) < 0.005:
+        return "unchanged"
+    way = "worse" if log_ratio > 0 else "better"
+    if abs(log_ratio) > 600:
+        return f"infinitely {way}"
+    return f"{math.exp(abs(log_ratio)):.3g} times {way}"
+
+
+def _of_errors(diagnosis: Diagnosis, metric: str) -> Iterator[str]:
+    pairs = diagnosis.suspect.cell.pairs
+    if not all("rmspe" in record.scores for pair in pairs for record in pair):
+        return
+    if diagnosis.basis == "same":
+        yield "RMSPE did not change."
+    elif diagnosis.basis == "better":
+        yield f"RMSPE is {_change(log_ratios(pairs, 'rmspe').mean())} in this cell."
+    elif diagnosis.basis == "chance" and len(pairs) >= FEWEST_TO_TEST:
+        yield "In this cell, RMSPE did not rise by more than chance would explain."
+    elif diagnosis.basis == "cell" and metric != "rmspe":
+        yield f"RMSPE is {_change(log_ratios(pairs, 'rmspe').mean())} in this cell."
+    if not diagnosis.examined:
+        return
+    if diagnosis.examined < FEWEST_TO_TEST <= len(pairs):
+        which = counted(diagnosis.examined, "replicate")
+        yield f"What follows describes {which} only, and may not hold for the others."
+    if diagnosis.patterns and not diagnosis.is_paired:
+        yield "Today's error has the following pattern, which may or may not be new."
+    for pattern in diagnosis.patterns:
+        yield _of_pattern(pattern, diagnosis.is_paired)
+    if not diagnosis.patterns:
+        error = "the added error" if diagnosis.is_paired else "today's error"
+        yield f"No single cause stands out in {error}."
+
+
+def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
+    amount = "all" if pattern.share >= 0.995 else f"{pattern.share:.0%}"
+    share = f"{amount} of the {'added ' if is_paired else ''}squared error"
+
+    def was(value: float, spec: str) -> str:
+        return f" ({value:{spec}} before)" if is_paired else ""
+
+    match pattern:
+        case Bias(_, before, now, True):
+            return (
+                f"Bias: predictions are too {'high' if now > 0 else 'low'}, with a mean error of "
+                f"{now:+.3g}{was(before, '+.3g')}. That is {share}."
+            )
+        case Bias():
+            return f"Bias: each fit is off by a constant, whose sign or size varies. That is {share}."
+        case Slope(_, before, now):
+            fault = "too flat" if now < 1 else "exaggerated"
+            return (
+                f"Predictions are {fault}: against the true outputs their slope is {now:.3f}"
+                f"{was(before, '.3f')}, where 1 is right. That line holds {share}."
+            )
+        case Curve(_, name, shifts):
+            words = f"The error runs along {name}: a curve in that input alone holds {share}."
+            if shifts is None:
+                return words
+            ends = sorted({int(np.argmin(shifts)), int(np.argmax(shifts))})
+            each = (f"{shifts[end]:+.3g} in {_span([end])}" for end in ends)
+            what = "Predictions moved by" if is_paired else "The mean error is"
+            return f"{words} {what} {' and '.join(each)}."
+        case Region():
+            words = (
+                f"The error is {_place(pattern)}: {pattern.points:.0%} of the test points lie "
+                f"there, and hold {share}."
+            )
+            growth = f" It is {pattern.inside:.3g} times what it was there, and {pattern.outside:.3g} times elsewhere."
+            return words + growth if is_paired else words
+
+
+def _place(region: Region) -> str:
+    if region.axis == "input":
+        return f"concentrated along {region.input}, in {_span(region.tenths)}"
+    first, last = _DISTANCES[region.axis]
+    return first if 0 in region.tenths else last
+
+
+def _span(tenths: list[int]) -> str:
+    """Where some tenths lie in an input's range."""
+    first, last, share = tenths[0], tenths[-1], len(tenths) / BINS
+    if last - first >= len(tenths):
+        return f"the {share / 2:.0%} at each end of its range"
+    if first == 0 or last == BINS - 1:
+        return f"the {'lowest' if first == 0 else 'highest'} {share:.0%} of its range"
+    return f"the part from {first / BINS:.0%} to {(last + 1) / BINS:.0%} of its range"
+
+
+def _of_intervals(intervals: Intervals, level: float) -> str:
+    fault = {
+        "narrow": "are too narrow",
+        "outgrown": "did not keep up with the errors",
+        "wide": "are too wide",
+    }[intervals.fault]
+    words = (
+        f"The {100 * level:g}% intervals {fault}: they cover {intervals.now:.0%} of the test "
+        f"points ({intervals.before:.0%} before)"
+    )
+    width = f", and are {intervals.width:.3g} times as wide as they were" if intervals.width else ""
+    return f"{words}{width}."
