@@ -17,6 +17,8 @@ _COMMANDS = {
     "list": "show the functions, suites and methods",
     "report": "write a run's HTML page, PDF figures and LaTeX tables",
     "compare": "gate a run against a baseline",
+    "explain": "show one case before and after, and say what got worse",
+    "history": "show each method's error over a baseline's commits, or over runs",
     "merge": "join shards or runs into one report folder",
     "save": "make a baseline from a report folder",
     "choose": "find the emulator that suits a table of runs",

@@ -30,7 +30,9 @@ class Results(NamedTuple):
             run = journal.read(path)
             return cls(path, run.records(), run.plan.versions, run)
         if not path.exists():
-            raise InputError(f"There is nothing at {path}. Give a report folder or a baseline file.")
+            raise InputError(
+                f"There is nothing at {path}. Give a report folder or a baseline file."
+            )
         stored = baseline.read(path)
         return cls(path, stored.cases, stored.versions, None)
 
@@ -39,7 +41,7 @@ def explain(before: Path, now: Path, case: str | None = None, *, most: int = 1) 
     """The summary of the `most` worst cases among those named. Their page is written in `now`."""
     old, new = Results.read(before), Results.read(now)
     rules = new.run.header.rules if new.run else Rules()
-    return _explained(old, new, _varied(suspects(old.records, new.records, rules, case), most))
+    return _explained(old, new, suspects(old.records, new.records, rules, case)[:most])
 
 
 def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block]:
@@ -51,7 +53,9 @@ def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block
         old, new = Results.read(before), Results.read(now)
         rules = new.run.header.rules if new.run else Rules()
         found = suspects(old.records, new.records, rules)
-        worse = [s for s in found if s.method_regressed and s.cell.over_own.mean() > s.cell.allowance]
+        worse = [
+            s for s in found if s.method_regressed and s.cell.over_own.mean() > s.cell.allowance
+        ]
         gated = {record.method for record in new.records if record.policy.gated}
         chosen = _varied([s for s in worse if s.case.after.method in gated], most)
         return _explained(old, new, chosen) if chosen else []
@@ -100,7 +104,9 @@ def _remedies(diagnoses: list[Diagnosis], old: Results, new: Results) -> Iterato
         if not scored:
             continue
         case = scored[0]
-        what = "has no kept predictions of" if side.run else "is a baseline, with only the scores of"
+        what = (
+            "has no kept predictions of" if side.run else "is a baseline, with only the scores of"
+        )
         purpose = f"{side.path} {what} {case.name}. To see them, "
         if not (case.test and new.run):
             yield f"{purpose}run the {when} code with --vlse-keep, or keep=True in vlse.run."
@@ -109,9 +115,18 @@ def _remedies(diagnoses: list[Diagnosis], old: Results, new: Results) -> Iterato
         file, separator, test = case.test.partition("[")[0].partition("::")
         node = f"{Path(new.run.header.provenance.root, file).as_posix()}{separator}{test}"
         flags = [f for f in new.run.header.request.flags() if not f.startswith("--vlse-shard")]
-        ungated = f"--vlse-beside={old.path}"
-        line = ["pytest", node, *flags, ungated, "--vlse-keep", f"--vlse-report={folder}"]
-        yield Command(f"{purpose}run this on the {when} code, and explain that folder", shell.join(line))
+        line = [
+            "pytest",
+            node,
+            *flags,
+            "-o",
+            "vlse_baseline=",
+            "--vlse-keep",
+            f"--vlse-report={folder}",
+        ]
+        yield Command(
+            f"{purpose}run this on the {when} code, and explain that folder", shell.join(line)
+        )
 
 
 def _origin(side: Results) -> list[str]:
@@ -136,7 +151,10 @@ def _write_page(
         Section(
             diagnosis.suspect.case.after.name,
             # The first case's findings open the page.
-            [*((words.headline(diagnosis), *words.findings(diagnosis)) if index > 1 else ()), *_details(diagnosis, old)],
+            [
+                *((words.headline(diagnosis), *words.findings(diagnosis)) if index > 1 else ()),
+                *_details(diagnosis, old),
+            ],
             list(explanation_charts(diagnosis, f"case-{index}")),
         )
         for index, diagnosis in enumerate(diagnoses, 1)

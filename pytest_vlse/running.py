@@ -34,6 +34,7 @@ def run(
     reference: str | os.PathLike[str] | None = None,
     resume: bool = False,
     twice: bool = False,
+    keep: bool = False,
     progress: bool | None = None,
     **keywords: Any,
 ) -> pd.DataFrame:
@@ -59,6 +60,8 @@ def run(
         Continue the unfinished run in `report`.
     twice
         Run each case twice, and warn of the methods whose scores do not repeat.
+    keep
+        Store predictions in `report`, for `vlse explain`.
     progress
         Whether to show a progress bar. By default it shows in a terminal or notebook.
     **keywords
@@ -67,10 +70,14 @@ def run(
     check_jobs(jobs)
     if resume and report is None:
         raise InputError("resume=True continues the run in a folder. Name it with report=.")
+    if keep and report is None:
+        raise InputError("keep=True stores predictions in a folder. Name it with report=.")
     request = Request(whole_number(seed, "seed", 0), reference=reference and os.fspath(reference))
     plan, work = planned(methods, [keywords], request)
     folder = None if report is None else Path(report).expanduser()
-    done = carry_out(plan, work, request, folder, jobs, resume=resume, twice=twice, show=progress)
+    done = carry_out(
+        plan, work, request, folder, jobs, resume=resume, twice=twice, keep=keep, show=progress
+    )
     if found := done.contradictions():
         raise InputError(" ".join(found))
     _warn_of_trouble(done)
@@ -113,15 +120,16 @@ def carry_out(
     *,
     resume: bool = False,
     twice: bool = False,
+    keep: bool = False,
     show: bool | None = None,
 ) -> Run:
     """Perform the jobs, journalling each outcome as it arrives, and write the report."""
     root = Path.cwd()
     header = journal.header(provenance.describe(_COMMAND, root), request, Rules())
-    with Recorder(folder, resume=resume) as recorder:
+    with Recorder(folder, resume=resume, keep=keep) as recorder:
         study = recorder.prepare(header, plan)
         passed = study.passed_tasks()
-        left = [job for job in work if job.task.id not in passed]
+        left = [job._replace(keep=recorder.keeps) for job in work if job.task.id not in passed]
         if folder:
             recorder.start(study)
         hidden = None if show is None else not show
@@ -140,6 +148,8 @@ def carry_out(
             conclusion = Conclusion(study)
             conclusion.check_records()
             conclusion.write(folder, study.mixed_code())
+        for remark in recorder.remarks():
+            warnings.warn(remark, RuntimeWarning, stacklevel=3)
     return study
 
 

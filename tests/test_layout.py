@@ -17,13 +17,14 @@ LAYERS = [
     {"emulators", "results", "tables"},
     {"analysis", "designs", "functions"},
     {"report", "study"},
+    {"explaining"},
     {"conclude"},
     {"running"},
     {"commands", "plugin"},
     {"cli"},
 ]
 # Stored results are judged and shown without the code that made them.
-KNOW_NO_METHODS = {"results", "analysis", "report", "conclude"}
+KNOW_NO_METHODS = {"results", "analysis", "report", "explaining", "conclude"}
 SUBJECT = {"functions", "designs", "emulators", "tables", "study"}
 PARTS = sorted(set().union(*LAYERS) - {"__version__"})
 

@@ -65,7 +65,7 @@ def _remedies(
         accept.append(Command("If the change is intended, accept it", shell.join(words)))
 
     def rerun(test: str) -> str:
-        return shell.join(["pytest", test, "--vlse", *flags, "-o", "vlse_baseline="])
+        return shell.join(["pytest", test, f"--vlse-beside={arguments.baseline}", *flags])
 
     return Remedies(rerun, accept, "--partial")
 

@@ -89,7 +89,9 @@ def _write_page(path: Path, history: History, title: str, noun: str, caveats: li
     sections = [
         Section(
             method,
-            charts=[history_chart(history, method, f"history-{index}", noun)] if track.points else [],
+            charts=[history_chart(history, method, f"history-{index}", noun)]
+            if track.points
+            else [],
             details=[*track_blocks(history, method, noun, every_step=True), KEY],
         )
         for index, (method, track) in enumerate(history.tracks.items(), 1)

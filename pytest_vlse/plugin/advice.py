@@ -1,5 +1,6 @@
 """Commands that continue from this run, ready to paste."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -44,14 +45,14 @@ class Advice:
             paths = self.shown(folder), baseline
             line = shell.join(["vlse", "save", *paths, *(["--prune"] if prune else [])])
             accept.append(Command("or, without running again", line))
-        return Remedies(self._rerun, accept if run.plan.tasks else [], "--vlse-partial")
+        rerun = partial(self._rerun, baseline)
+        return Remedies(rerun, accept if run.plan.tasks else [], "--vlse-partial")
 
-    def _rerun(self, test: str) -> str:
+    def _rerun(self, before: Path, test: str) -> str:
         flags = structs.replace(self._options.request, shard=None).flags()
-        ungated = ["-o", "vlse_baseline="] if self._config.getini("vlse_baseline") else []
         file, separator, name = test.partition("::")
         node = f"{self.shown(self._config.rootpath / file)}{separator}{name}"
-        return shell.join(["pytest", node, "--vlse", *flags, *ungated])
+        return shell.join(["pytest", node, f"--vlse-beside={before}", *flags])
 
     def _again(self, dropped: list[str], *added: str) -> str:
         """This run's command without some --vlse-* flags, and with others."""

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_vlse.conclude import Check, page_writer
 from pytest_vlse.errors import InputError
+from pytest_vlse.explaining import Results
 from pytest_vlse.plugin import flags
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.collection import Assignment
@@ -17,6 +18,7 @@ from pytest_vlse.plugin.crashes import Crashes
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.plugin.sigterm import Sigterm
 from pytest_vlse.report.blocks import Heading, as_text
+from pytest_vlse.report.explanation import beside
 from pytest_vlse.results import baseline, files, folder, journal, provenance, reference, shell
 from pytest_vlse.results.recorder import Recorder
 from pytest_vlse.results.run import Header, Outcome, Plan
@@ -31,10 +33,16 @@ class Controller:
         self._advice = Advice(config, options)
         self._baseline = baseline.read(options.baseline) if options.baseline else None
         self._replaced = baseline.read_if_present(options.save) if options.save else None
+        self._beside = Results.read(options.beside) if options.beside else None
         name = options.request.reference
         self._reference = reference.read(name, config.invocation_params.dir) if name else None
         self._is_dry = flags.is_dry_run(config.option)
-        self._recorder = Recorder(options.resume or options.report, resume=bool(options.resume))
+        self._recorder = Recorder(
+            options.resume or options.report,
+            resume=bool(options.resume),
+            keep=bool(config.option.vlse_keep),
+        )
+        config.option.vlse_keep = self._recorder.keeps or None  # xdist hands it to the workers.
         config.add_cleanup(self._recorder.close)
         if self._recorder.folder and not self._is_dry:
             folder.withdraw(self._recorder.folder, resume=bool(options.resume))
@@ -117,7 +125,10 @@ class Controller:
             failures_hidden = self._config.option.tbstyle in ("no", "line")
             for check in conclusion.checks:
                 blocks += check.blocks if check.passed or failures_hidden else []
-            blocks += conclusion.state()
+            if self._beside:
+                name = str(self._advice.shown(self._beside.path))
+                blocks += beside(self._beside.records, conclusion.summary.records, name)
+            blocks += [*conclusion.state(), *self._recorder.remarks()]
             if self._recorder.folder and self._recorder.run:
                 shown = self._advice.shown(self._recorder.folder)
                 report = shown / "report.html" if self._options.html else shown

@@ -12,6 +12,7 @@ _SWITCHES = {
     "--vlse-prune": "with --vlse-save, drop baseline cases that did not run",
     "--vlse-twice": "run each case twice, and name the methods whose scores do not repeat",
     "--vlse-plan": "count the cases, fits and simulator runs, and run nothing",
+    "--vlse-keep": "store predictions in the report folder, for `vlse explain`",
     "--vlse-html": "write report.html too",
 }
 _VALUES = {
@@ -21,6 +22,7 @@ _VALUES = {
     "--vlse-seed": ("N", "the root seed of all data (default: 0)"),
     "--vlse-save": ("FILE", "save the results as a baseline"),
     "--vlse-baseline": ("FILE", "fail on a regression against this baseline"),
+    "--vlse-beside": ("PATH", "show a baseline's or report folder's scores too, and do not gate"),
     "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
     "--vlse-reference": (

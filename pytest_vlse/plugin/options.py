@@ -27,6 +27,7 @@ class Options:
     partial: bool
     prune: bool
     html: bool
+    beside: Path | None = None
 
 
 def parse_options(config: pytest.Config) -> Options:
@@ -45,7 +46,8 @@ def parse_options(config: pytest.Config) -> Options:
             "shards without --vlse-baseline and --vlse-save, join them with `vlse merge`, then "
             "use `vlse compare` or `vlse save`."
         )
-    if not (baseline or save or request.shard):
+    beside = _path(config.getoption("--vlse-beside"), config.invocation_params.dir)
+    if not (baseline or save or beside or request.shard):
         home = config.inipath.parent if config.inipath else config.rootpath
         baseline = _path(_ini(config, "vlse_baseline"), home)
     options = Options(
@@ -53,12 +55,15 @@ def parse_options(config: pytest.Config) -> Options:
         parse_rules({n: _ini(config, f"vlse_{n}") for n in Rules.__struct_fields__}, "vlse_{}"),
         *(baseline, save, report, resume),
         *(bool(config.getoption(f"--vlse-{name}")) for name in ("partial", "prune", "html")),
+        beside=beside,
     )
     _check_combination(options, config)
     return options
 
 
 def _check_combination(options: Options, config: pytest.Config) -> None:
+    if options.beside and options.baseline:
+        raise InputError("--vlse-beside shows scores in place of a gate. Remove --vlse-baseline.")
     if options.prune and not options.save:
         raise InputError("--vlse-prune drops cases while saving. Add --vlse-save=FILE.")
     if options.partial and not (options.baseline or options.save or options.request.shard):

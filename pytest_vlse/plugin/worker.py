@@ -35,7 +35,7 @@ class Worker:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if job := item.stash.get(JOB, None):
-            item.stash[TALLY] = Tally(job.task)
+            item.stash[TALLY] = Tally(job.task, keep=bool(item.config.getoption("--vlse-keep")))
         return (yield)
 
     @pytest.hookimpl(wrapper=True)

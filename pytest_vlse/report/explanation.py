@@ -15,6 +15,7 @@ from pytest_vlse.report.blocks import Block, Table, number
 from pytest_vlse.results.record import Record
 
 _SHOWN_SCORES = ("rmspe", "nse", "e_max", "ecp", "interval_score")
+_MOST_BESIDE = 40
 _DISTANCES = {  # the points that come first in order of a distance, and those that come last
     "boundary": ("near the boundary of the input space", "away from the boundary"),
     "centre": ("near the centre of the input space", "near the boundary, towards the corners"),
@@ -72,7 +73,9 @@ def changes(pairs: Sequence[Pair], has_warnings: bool) -> Iterator[str]:
         )
         yield f"Parameters that changed: {first_few(each, 20)}."
     texts = dict.fromkeys(text for pair in pairs for record in pair for text in record.warnings)
-    counts = [(text, *(sum(text in p[side].warnings for p in pairs) for side in (0, 1))) for text in texts]
+    counts = [
+        (text, *(sum(text in p[side].warnings for p in pairs) for side in (0, 1))) for text in texts
+    ]
     changed = sorted((each for each in counts if each[1] != each[2]), key=lambda each: -each[2])
     for text, before, now in changed[:3]:
         earlier = f" ({before} before)" if has_warnings else ""
@@ -102,7 +105,9 @@ def beside(before: Sequence[Record], now: Sequence[Record], name: str) -> Iterat
     if rows:
         yield f"Beside {name}, with no gate:"
         header = ["method", "case", "score", "baseline", "now", "now / baseline"]
-        yield Table(header, rows, text_columns=3)
+        yield Table(header, rows[:_MOST_BESIDE], text_columns=3)
+    if len(rows) > _MOST_BESIDE:
+        yield f"{_MOST_BESIDE} of {len(rows):,} rows are shown. `vlse compare` sums up a whole run."
     if absent:
         yield f"{name} has no result for {first_few(absent)}."
     if unlike:
@@ -162,7 +167,9 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
                 f"{now:+.3g}{was(before, '+.3g')}. That is {share}."
             )
         case Bias():
-            return f"Bias: each fit is off by a constant, whose sign or size varies. That is {share}."
+            return (
+                f"Bias: each fit is off by a constant, whose sign or size varies. That is {share}."
+            )
         case Slope(_, before, now):
             fault = "too flat" if now < 1 else "exaggerated"
             return (
@@ -182,7 +189,10 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
                 f"The error is {_place(pattern)}: {pattern.points:.0%} of the test points lie "
                 f"there, and hold {share}."
             )
-            growth = f" It is {pattern.inside:.3g} times what it was there, and {pattern.outside:.3g} times elsewhere."
+            growth = (
+                f" It is {pattern.inside:.3g} times what it was there, and {pattern.outside:.3g} "
+                "times elsewhere."
+            )
             return words + growth if is_paired else words
 
 

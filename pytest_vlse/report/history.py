@@ -92,7 +92,9 @@ def _notes(history: History, track: Track, step: int, noun: str) -> list[str]:
     if turnover := track.turnover.get(step):
         notes.append(", ".join(f"{counted(n, 'case')} {kind}" for kind, n in turnover.items()))
     if gaps := [score for score in here if _is_gap(track.points[score], step)]:
-        notes.append(f"{first_few(gaps)} could not be compared, so the total leaves this {noun} out")
+        notes.append(
+            f"{first_few(gaps)} could not be compared, so the total leaves this {noun} out"
+        )
     return [*notes, *filter(None, [history.steps[step].remark])]
 
 

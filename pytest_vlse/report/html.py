@@ -1,14 +1,10 @@
 """The report as one HTML page that needs no network and no script."""
 
-import base64
 from collections.abc import Mapping
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pytest_vlse.analysis.gate.verdict import Verdict
-from pytest_vlse.report import medians
-from pytest_vlse.report.blocks import Heading, Table
+from pytest_vlse.report import medians, pages
 from pytest_vlse.report.contents import Contents, is_ranked
 from pytest_vlse.report.figures import per_function
 from pytest_vlse.report.provenance import caveats, failure_blocks, provenance_blocks
@@ -27,24 +23,10 @@ def write_html(folder: Path, summary: Summary, verdict: Verdict | None) -> None:
 
 def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) -> None:
     """Write the page, given the SVG of each chart by its name."""
-    environment = Environment(
-        loader=PackageLoader("pytest_vlse.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.tests |= {
-        "heading": lambda block: isinstance(block, Heading),
-        "table": lambda block: isinstance(block, Table),
-        "ranked": is_ranked,
-    }
     run, records, verdict = contents.summary.run, contents.summary.records, contents.verdict
-    # As images, the figures share no ids or styles with each other or with the page.
-    images = {name: base64.b64encode(svg.encode()).decode() for name, svg in drawings.items()}
-    page = environment.get_template("page.html").render(
+    page = pages.template("page.html", ranked=is_ranked).render(
         contents=contents,
-        images=images,
+        images=pages.as_images(drawings),
         headline=_headline(contents),
         caveats=[*caveats(run), *([] if verdict else run.flaws(excuse_skips=True))],
         gate=list(verdict_blocks(verdict))[1:] if verdict else [],

@@ -9,7 +9,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import files, gate_file, journal, shell
 
-DERIVED_FILES = ("results.csv", "summary.csv", "summary.md", "gate.json", "report.html")
+DERIVED_FILES = (
+    *("results.csv", "summary.csv", "summary.md", "gate.json"),
+    *("report.html", "explain.html"),
+)
 CREATOR = "vlse report"  # Every figure and LaTeX file that it writes says so.
 _NO_VERDICT = "**No verdict: the last run ended before its first case.** See its output.\n"
 

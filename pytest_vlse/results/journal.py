@@ -44,9 +44,9 @@ def write(folder: Path, run: Run) -> None:
 class Appender:
     """Adds lines to a journal, unbuffered, so that a killed process loses none."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = (folder / FILE_NAME).open("r+b", buffering=0)
-        with (folder / FILE_NAME).open("rb") as lines:
+    def __init__(self, folder: Path, name: str = FILE_NAME) -> None:
+        self._file = (folder / name).open("r+b", buffering=0)
+        with (folder / name).open("rb") as lines:
             whole = sum(len(line) for line in lines if line.endswith(b"\n"))
         self._file.truncate(whole)
         self._file.seek(whole)

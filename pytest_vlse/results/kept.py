@@ -87,7 +87,9 @@ def sample_of(
     origin, sd = mean_and_sd(y)
     unit = sd or abs(origin) or 1.0
     with np.errstate(over="ignore"):
-        reach = None if bounds is None else np.array([b[tests] - mean[tests] for b in bounds]) / unit
+        reach = (
+            None if bounds is None else np.array([b[tests] - mean[tests] for b in bounds]) / unit
+        )
         errors = (mean[tests] - y[tests]) / unit
     standardized = y[tests] / unit - origin / unit
     facts = origin, unit, inputs[:d], levels[:d]

@@ -24,7 +24,9 @@ class Keeper:
     def __init__(self, folder: Path) -> None:
         path = folder / FILE_NAME
         if not path.exists():
-            files.write_atomically(path, files.encode({"format": FORMAT, "version": VERSION}) + "\n")
+            files.write_atomically(
+                path, files.encode({"format": FORMAT, "version": VERSION}) + "\n"
+            )
         self._lines = journal.Appender(folder, FILE_NAME)
         self._room = MOST_BYTES - path.stat().st_size
         self.left_out = 0
@@ -60,7 +62,9 @@ def _read(path: Path) -> Iterator[Kept]:
         try:
             head = json.loads(next(lines, b""))
         except ValueError:
-            raise InputError(f"{path} is damaged. Delete it, or run again with --vlse-keep.") from None
+            raise InputError(
+                f"{path} is damaged. Delete it, or run again with --vlse-keep."
+            ) from None
         files.check_format(head, path, FORMAT, VERSION)
         for line in lines:
             with suppress(msgspec.DecodeError, ValueError):

@@ -1,13 +1,15 @@
 """Keeping a run's folder and journal, from before its first case to its end."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
 from filelock import BaseFileLock
+from msgspec import structs
 
 from pytest_vlse.errors import InputError, counted
-from pytest_vlse.results import files, folder, journal, shell
+from pytest_vlse.results import files, folder, journal, kept_file, shell
+from pytest_vlse.results.kept import Kept
 from pytest_vlse.results.run import Code, Header, Outcome, Plan, Request, Run
 
 
@@ -18,10 +20,13 @@ class Recorder:
     folder under its `root`. The folder is checked at once, so a refusal comes before any work.
     """
 
-    def __init__(self, path: Path | None, *, resume: bool = False) -> None:
+    def __init__(self, path: Path | None, *, resume: bool = False, keep: bool = False) -> None:
         self.folder = path
         self.run: Run | None = None  # once started
         self.earlier: Run | None = None  # the run that is being resumed
+        # Whether jobs should keep their predictions. A run that began so goes on so.
+        self.keeps = keep or bool(path and resume and (path / kept_file.FILE_NAME).exists())
+        self._keeper: kept_file.Keeper | None = None
         self._resume = resume
         self._lock: BaseFileLock | None = None
         self._journal: journal.Appender | None = None
@@ -66,17 +71,38 @@ class Recorder:
             self._take(self.folder)
         folder.clear_derived(self.folder)
         if self.earlier is None:
+            (self.folder / kept_file.FILE_NAME).unlink(missing_ok=True)
             journal.write(self.folder, run)
             folder.discard_previous(self.folder)
         self._journal = journal.Appender(self.folder)
         if self.earlier:
             self._journal.append(files.encode(self._header))
+        if self.keeps:
+            self._keeper = kept_file.Keeper(self.folder)
         self.run = run
         return self.folder
 
     def add(self, outcome: Outcome) -> None:
         """Journal an outcome. It counts only once it is written."""
+        if outcome.kept:
+            self.add_predictions(outcome.kept)
+            outcome = structs.replace(outcome, kept=())
         self._append(journal.encode_outcome(outcome), outcome)
+
+    def add_predictions(self, predictions: Iterable[Kept]) -> None:
+        if self._keeper:
+            for kept in predictions:
+                self._keeper.add(kept)
+
+    def remarks(self) -> list[str]:
+        """What the user should know of the predictions that were not kept."""
+        if not (self._keeper and self._keeper.left_out):
+            return []
+        return [
+            f"The kept predictions reached their limit of {kept_file.MOST_BYTES // 2**20} MiB, "
+            f"which left out {counted(self._keeper.left_out, 'record')}. To explain one of those, "
+            "run its cell by itself."
+        ]
 
     def add_code(self, digests: Mapping[str, str]) -> None:
         """Journal what a `CodeWatcher` saw, before the outcome that this code produced."""
@@ -86,6 +112,8 @@ class Recorder:
     def close(self) -> None:
         if self._journal:
             self._journal.close()
+        if self._keeper:
+            self._keeper.close()
         if self._lock:
             self._lock.release()
         self._journal = self._lock = None

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from pytest_vlse.errors import InputError, counted, first_few
 from pytest_vlse.results.code.names import OUTPUT
+from pytest_vlse.results.kept import Kept
 from pytest_vlse.results.provenance import Provenance
 from pytest_vlse.results.record import Cell, Key, Policy, Record, Status, Stored
 
@@ -134,6 +135,7 @@ class Outcome(Stored, frozen=True, tag="outcome"):
     status: Status
     records: tuple[Record, ...] = ()
     error: str = ""
+    kept: tuple[Kept, ...] = ()  # only on the way to the recorder, which has a file for them
 
 
 class Code(Stored, frozen=True, tag="code"):

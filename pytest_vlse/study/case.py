@@ -21,6 +21,7 @@ from pytest_vlse.scores import SCORES, Scores, score
 from pytest_vlse.study import extras, generators, isolation, models, sequential
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
+from pytest_vlse.study.keeping import to_keep
 from pytest_vlse.study.parameters import parameters_of
 from pytest_vlse.study.predictions import Predictions, check_predictions
 from pytest_vlse.study.tally import Entry, Tally, check_name
@@ -260,6 +261,8 @@ class Case:
             scaled = predictions.transformed(-origin / unit, 1 / unit)
             y = -origin / unit + (1 / unit) * data.y_test  # rounds exactly as the predictions do
             entry.scores = score(scaled, y, centre - origin, self.level) | entry.scores
+            if self._tally.keeps:
+                entry.sample = to_keep(predictions, data, self.function, self.level)
         built_in: dict[str, Any] = {k: v for k, v in entry.scores.items() if k in SCORES}
         own = {name: value for name, value in entry.scores.items() if name not in SCORES}
         return Scores(**built_in, metrics=own)

@@ -27,6 +27,7 @@ class Job(NamedTuple):
     spec: CaseSpec
     root_seed: int
     method: object = None  # None where a test's body supplies it
+    keep: bool = False  # whether its outcome should carry a sample of the predictions
 
 
 @dataclass(frozen=True)

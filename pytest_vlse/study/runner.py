@@ -49,7 +49,7 @@ def run_again(case: Case, tally: Tally, body: Callable[[], object]) -> None:
 
 def perform(job: Job, *, twice: bool = False) -> Outcome:
     """Carry out a job that brings its own method. A failure is an outcome like any other."""
-    tally = Tally(job.task)
+    tally = Tally(job.task, keep=job.keep)
     try:
         run_method(job, tally, twice=twice)
     except (Exception, SystemExit) as error:

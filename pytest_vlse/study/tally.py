@@ -1,4 +1,4 @@
-"""What one test has recorded so far. It holds no arrays, so it may outlive its case."""
+"""What one test has recorded so far. It holds no large arrays, so it may outlive its case."""
 
 import math
 from collections import Counter
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pytest_vlse.errors import InputError
+from pytest_vlse.results.kept import Kept, Sample, packed
 from pytest_vlse.results.record import Edition, Fingerprint, Status
 from pytest_vlse.results.run import Outcome, Task
 from pytest_vlse.scores import SCORES, TIMINGS
@@ -24,6 +25,7 @@ class Entry:
     parameters: dict[str, str] = field(default_factory=dict)
     yardstick: Edition = field(default_factory=Edition)
     repeats: bool | None = None
+    sample: Sample | None = None  # of the predictions, if they are to be kept
 
     def agrees_with(self, other: "Entry") -> bool:
         """On the built-in scores, since a metric of the user's own may well be a timing."""
@@ -46,8 +48,9 @@ def describe(error: BaseException) -> str:
 
 
 class Tally:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, keep: bool = False) -> None:
         self.task = task
+        self.keeps = keep and not task.rival
         self.entries: dict[str, Entry] = {}
         self.warnings: Counter[str] = Counter()  # from the test's own code
         self.status: Status = "ok"
@@ -104,6 +107,7 @@ class Tally:
         # When one method's fit ended the test, the methods recorded before it keep their scores.
         has_culprit = any(entry.error for entry in self.entries.values())
         records = []
+        kept: list[Kept] = []
         unclaimed = self.warnings
         for method, entry in self.entries.items():
             spared = has_culprit and not entry.error
@@ -125,4 +129,6 @@ class Tally:
                 )
             )
             unclaimed = Counter()
-        return Outcome(self.task.id, self.status, tuple(records), self.error)
+            if entry.sample and records[-1].status == "ok":
+                kept.append(packed(records[-1], entry.sample))
+        return Outcome(self.task.id, self.status, tuple(records), self.error, tuple(kept))

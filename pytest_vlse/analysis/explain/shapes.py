@@ -69,7 +69,9 @@ def curve(losses: Sequence[Loss]) -> Curve | None:
     second, best = np.argsort(shares)[-2:]
     if shares[best] < 2 * shares[second] or not _is_new(parts[best], losses, len(inputs)):
         return None
-    shifts = np.array([loss.unit * np.diff(_bin_means(loss, best)[0], axis=0)[0] for loss in losses])
+    shifts = np.array(
+        [loss.unit * np.diff(_bin_means(loss, best)[0], axis=0)[0] for loss in losses]
+    )
     scaled = shifts / np.abs(shifts).max()
     is_shared = scaled.mean(axis=0).var() > scaled.var(axis=1).mean() / 2
     is_whole = all(_bin_means(loss, best)[1].all() for loss in losses)

@@ -25,7 +25,7 @@ class Suspect(NamedTuple):
 def suspects(
     before: Sequence[Record], now: Sequence[Record], rules: Rules, named: str | None = None
 ) -> list[Suspect]:
-    """The worst case of each cell, worst first. `named` narrows the choice, as `names_of` allows."""
+    """The worst case of each cell, worst first. `named` narrows the choice: see `names_of`."""
     found = []
     # Apart, so that ungated methods neither come first nor dilute the gate's tests.
     for gated in (True, False):
@@ -62,7 +62,9 @@ def _ranked(
     for series, findings in weighed:
         confirmed = findings.by_kind["cell"].regressed[series.group_of_cell["cell"]]
         for cell, is_confirmed in zip(series.cells, confirmed, strict=True):
-            chosen = [i for i, p in enumerate(cell.pairs) if not named or named in names_of(p.after)]
+            chosen = [
+                i for i, p in enumerate(cell.pairs) if not named or named in names_of(p.after)
+            ]
             if chosen:
                 case = cell.pairs[max(chosen, key=cell.over_own.__getitem__)]
                 loss = cell.over_own[chosen].mean()
@@ -86,8 +88,9 @@ def _why_none(before: Sequence[Record], now: Sequence[Record], named: str | None
     keys = {record.key for record in chosen}
     earlier = [_as_gated(record) for record in before if record.key in keys]
     if not earlier:
+        cases = first_few(record.name for record in chosen) or "this run"
         return (
-            f"The earlier side has no result for {first_few(r.name for r in chosen) or 'this run'}. "
+            f"The earlier side has no result for {cases}. "
             "Give two runs of the same methods, functions and settings."
         )
     problems = pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems

@@ -67,7 +67,9 @@ def explanation_charts(diagnosis: Diagnosis, stem: str) -> Iterator[Chart]:
     )
 
 
-def _grid(names: Sequence[str], panels: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+def _grid(
+    names: Sequence[str], panels: int, columns: int, height: float
+) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(panels / columns)
     sheet = Sheet(WIDTH, rows * height, {name: _LOOKS[name] for name in names})
     width = sheet.width / columns
@@ -161,7 +163,11 @@ def _calibration(sides: Sides, level: float) -> Figure:
     for name, cloud in reversed(clouds.items()):
         _scatter(misses, own.place(cloud[0]), own.place(cloud[1]), name)
     curves.set(title="(A) Calibration", xlabel="nominal coverage", ylabel="coverage")
-    misses.set(title="(B) Misses", xlabel="half the interval's width", ylabel="truth's distance from its middle")
+    misses.set(
+        title="(B) Misses",
+        xlabel="half the interval's width",
+        ylabel="truth's distance from its middle",
+    )
     return figure
 
 
@@ -171,7 +177,9 @@ def _replicates(pairs: Sequence[Pair], case: Pair, scores: list[str]) -> Figure:
     for axes, score in zip(panels, scores, strict=True):
         values = np.array([[record.scores[score] for record in pair] for pair in pairs]).T
         level = case.after.cell.settings.level
-        scale = scale_for([*values, np.array([level] if score == "ecp" else [])], linear=score == "ecp")
+        scale = scale_for(
+            [*values, np.array([level] if score == "ecp" else [])], linear=score == "ecp"
+        )
         scale.apply(axes.yaxis)
         if score == "ecp":
             axes.axhline(level, **REFERENCE)

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.gate.verdict import Group, Verdict
+from pytest_vlse.report.blocks import number
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.palette import INK, MUTED, Look, Palette
-from pytest_vlse.report.figures.scales import Scale, scale_for
+from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.figures.sheet import (
     ROW,
     WIDTH,
@@ -26,6 +28,7 @@ from pytest_vlse.report.medians import score_title
 
 _MOST_CELLS = 30
 _MOST_CHARTS = 12
+_TEXT_WIDTH = 2.05  # inches to the right of the axes
 
 
 def gate_charts(verdict: Verdict, looks: Palette, stems: Stems) -> Iterator[Chart]:
@@ -43,8 +46,9 @@ def gate_charts(verdict: Verdict, looks: Palette, stems: Stems) -> Iterator[Char
         yield Chart(
             stems.take(f"gate-{method}-{metric}"),
             f"{title} before and after, in {which if len(cells) > _MOST_CELLS else 'each cell'}. "
-            "(A) Medians. (B) The geometric mean of how many times worse a case became, "
-            "with the tolerance shaded.",
+            "Each point is the geometric mean of how many times worse a case became, with a 95% "
+            "interval for that row by itself. The tolerance is shaded. The numbers are medians, "
+            "in each function's own units.",
             partial(_draw, title, rows, look, verdict.rules.tolerance),
         )
 
@@ -52,48 +56,48 @@ def gate_charts(verdict: Verdict, looks: Palette, stems: Stems) -> Iterator[Char
 def _draw(title: str, rows: list[Group], look: Look, tolerance: float) -> Figure:
     names = [group.name for group in rows]
     left, height = margin_for(names), ROW * len(rows)
-    legend = {"baseline": Look("#aaaaaa", "o"), "now": look}
-    sheet = Sheet(max(WIDTH, left + 5), height + 0.55, legend, title)
-    width = (sheet.width - left - 1.0) / 2
-    medians = sheet.axes(left, 0.26, width, height)
-    ratios = sheet.axes(left + width + 0.25, 0.26, width, height)
-    for axes, labels in ((medians, names), (ratios, [""] * len(rows))):
-        stripe_rows(axes, len(rows))
-        name_rows(axes, labels)
-    _medians(medians, rows, look, legend["baseline"])
-    _ratios(ratios, rows, look, tolerance)
+    sheet = Sheet(max(WIDTH, left + 5), height + 0.7, {}, title)
+    axes = sheet.axes(left, 0.26, sheet.width - left - _TEXT_WIDTH, height)
+    stripe_rows(axes, len(rows))
+    name_rows(axes, names)
+    _ratios(axes, rows, look, tolerance)
+    _medians_and_findings(axes, rows)
     return sheet.figure
-
-
-def _medians(axes: Axes, rows: list[Group], look: Look, baseline: Look) -> None:
-    # The suite has no median worth showing: it would mix the functions' units.
-    y = [row for row, group in enumerate(rows) if group.kind == "cell"]
-    values = np.array([(rows[row].before, rows[row].after) for row in y])
-    scale = scale_for(list(values))
-    scale.apply(axes.xaxis)
-    before, after = scale.place(values).T
-    axes.hlines(y, before, after, color=baseline.colour, lw=1)
-    points(axes, before, y, color=baseline.colour, marker=baseline.marker, ms=7)
-    points(axes, after, y, color=look.colour, marker=look.marker, ms=4.5)
-    axes.set_title("(A) Median")
 
 
 def _ratios(axes: Axes, rows: list[Group], look: Look, tolerance: float) -> None:
     ratios = np.array([group.ratio for group in rows])
-    reach = 1.1 + tolerance
-    low, high = np.clip([min(ratios.min(), 1 / reach), max(ratios.max(), reach)], 1e-6, 1e6)
+    # Verdicts of format 1 have no intervals.
+    intervals = np.array([group.interval or (group.ratio, group.ratio) for group in rows])
+    allowed = 1 + np.array([tolerance if g.tolerance is None else g.tolerance for g in rows])
+    reach = allowed.max() + 0.1
+    # An interval may run into the margin: one of two cases would flatten all the rest.
+    ends = intervals.clip(min(ratios.min(), 1) / 3, max(ratios.max(), 1) * 3)
+    low, high = np.clip([min(ends.min(), 1 / reach), max(ends.max(), reach)], 1e-6, 1e6)
     scale = Scale(float(low), float(high), log=bool(high > 4 * low))
     scale.apply(axes.xaxis)
-    axes.axvspan(1 / (1 + tolerance), 1 + tolerance, color="#d9d9d9", lw=0, zorder=1)
-    axes.axvline(1, color=MUTED, lw=0.7, zorder=1)
     y = np.arange(len(rows))
-    axes.hlines(y, 1, scale.place(ratios), color=look.colour, lw=1)
+    axes.barh(y, allowed - 1 / allowed, 1, 1 / allowed, color="#d9d9d9", lw=0, zorder=1)
+    axes.axvline(1, color=MUTED, lw=0.7, zorder=1)
+    axes.hlines(y, *scale.place(intervals).T, color=look.colour, lw=1.2, gid="intervals")
     points(axes, scale.place(ratios), y, color=look.colour, marker=look.marker, ms=4.5)
+    axes.set(title="Ratio to the baseline", xlabel="times worse")
+
+
+def _medians_and_findings(axes: Axes, rows: list[Group]) -> None:
+    """As text, because each function has units of its own, which no one axis could show."""
+    beside = axes.get_yaxis_transform()
+
+    def write(row: float, inches: float, text: str, **style: Any) -> None:
+        place = (1, row), (72 * inches, 0), beside, "offset points"
+        axes.annotate(text, *place, va="center", size=7, annotation_clip=False, **style)
+
+    write(-1.1, 0.65, "before", ha="right", color=MUTED)
+    write(-1.1, 1.25, "now", ha="right", color=MUTED)
     for row, group in enumerate(rows):
+        if group.kind == "cell":
+            write(row, 0.65, number(group.before), ha="right")
+            write(row, 1.25, number(group.after), ha="right")
         if group.finding != "unchanged":
             weight = "bold" if group.finding == "regressed" else "normal"
-            beside = axes.get_yaxis_transform()
-            axes.text(
-                1.02, row, group.finding, transform=beside, va="center", size=7, weight=weight
-            )
-    axes.set_title("(B) Error ratio (above 1 is worse)")
+            write(row, 1.38, group.finding, weight=weight)

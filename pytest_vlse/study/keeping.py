@@ -1,0 +1,21 @@
+"""Taking the sample of a case's predictions that --vlse-keep stores."""
+
+import numpy as np
+
+from pytest_vlse.functions import Dataset, Function
+from pytest_vlse.results.kept import Sample, sample_of
+from pytest_vlse.scores import Outcome
+from pytest_vlse.study.data import Data
+from pytest_vlse.study.predictions import Predictions
+
+
+def to_keep(
+    predictions: Predictions, data: Data, function: Function | Dataset, level: float
+) -> Sample:
+    """A sample of predictions in the function's units, with the intervals that were scored."""
+    with np.errstate(all="ignore"):
+        outcome = Outcome(predictions, data.y_test, 0.0, level)
+        bounds = outcome.bounds if outcome.has_intervals else None
+    names = getattr(function, "input_names", ()) or [f"x{j + 1}" for j in range(function.d)]
+    points = data.x_train, data.x_test
+    return sample_of(*points, data.y_test, predictions.mean, bounds, names, function.levels)
