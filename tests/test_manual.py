@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN_ELSEWHERE = ("README.md", "models.md", "gradients.md", "two-fidelities.md", "categories.md")
+_NAMED = r"# (\w+\.py)\n"  # the first line of an example that is a file
 
 
 def blocks(page, language):
@@ -22,7 +23,7 @@ def blocks(page, language):
 
 def write_examples(page, folder):
     for code in blocks(page, "python"):
-        if named := re.match(r"# (test_\w+\.py)\n", code):
+        if named := re.match(_NAMED, code):
             (folder / named[1]).write_text(code, encoding="utf-8")
 
 
@@ -38,7 +39,7 @@ def commands(page):
 
 
 def script(page):
-    return "".join(code for code in blocks(page, "python") if not code.startswith("# test_"))
+    return "".join(code for code in blocks(page, "python") if not re.match(_NAMED, code))
 
 
 def succeed(command, folder):

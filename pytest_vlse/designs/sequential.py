@@ -28,9 +28,7 @@ MOST_INPUTS = 500
 _GROWTH = 0.15  # of the runs so far: the size of a batch, and so the gap between fits
 _CANDIDATES = 512
 _REFERENCES = 512
-_STARTS = 2
-_SHRINKAGE = 0.0
-_EDGE = 1.0
+_STARTS = 2  # A rough theta chooses as well as the best one.
 
 
 def _policy(choose: Policy) -> Policy:
@@ -110,7 +108,6 @@ def _fitted(
     gp = GP(nugget=noisy, starts=_STARTS, random_state=rng).fit(runs, as_vector(y, "y", n))
     # Constant outputs say nothing of theta: then fill the cube.
     theta = gp.theta_ if gp.theta_.any() else np.full(d, n ** (2 / d))
-    theta = theta + _SHRINKAGE * theta.mean()
     if np.size(failed):
         runs = np.vstack([runs, as_design(failed, "failed")])
     correlation = Correlation(theta, np.full(d, 2.0), np.zeros(d))
@@ -121,8 +118,7 @@ def _fitted(
 
 def _candidates(count: int, d: int, rng: np.random.Generator) -> Array:
     """Points that are denser towards the faces of the cube, as the best designs are."""
-    even = lhd(max(_CANDIDATES, 4 * count), d, rng)
-    return even + _EDGE * (np.sin(np.pi / 2 * even) ** 2 - even)
+    return np.sin(np.pi / 2 * lhd(max(_CANDIDATES, 4 * count), d, rng)) ** 2
 
 
 def _choose(

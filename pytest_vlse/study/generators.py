@@ -53,7 +53,9 @@ def _resolved(design: object) -> Any:
     if isinstance(design, str):
         design = methods.get("design", design).load()
     design = samplers.adapted(design)
-    if not (accepts(design, 3) if callable(design) else hasattr(design, "__len__")):
+    if not (
+        accepts(design, 3) or is_policy(design) if callable(design) else hasattr(design, "__len__")
+    ):
         raise InputError(
             "A design is a name, a callable (n, d, rng), an (n, d) array, a SciPy QMC engine, "
             f"an SMT sampler or a policy (x, y, rng); got {design!r}."

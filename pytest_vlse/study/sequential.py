@@ -35,7 +35,7 @@ def prepare(policy: Any) -> Callable[..., object]:
     found = methods.get("design", policy).load() if is_named else policy
     if (is_named and not generators.is_policy(policy)) or _is_built_in_design(found):
         raise InputError(f"{policy!r} makes all its points at once. Give it to evaluate_design.")
-    if not (callable(found) and accepts(found, 3)):
+    if not (callable(found) and accepts(found, 3, _keywords_of(found))):
         raise InputError(
             'A policy is a name such as "alc", or a callable (x, y, rng) that returns the next '
             f"point or points; got {policy!r}."
@@ -115,7 +115,7 @@ def spend(
         with isolation.isolated(seed, warnings, despite_filters=True):
             start = time.perf_counter()
             try:
-                given = policy(*runs, rng, **{name: offered[name] for name in asked & {*offered}})
+                given = policy(*runs, rng, **{name: offered[name] for name in asked})
             except Exception as error:
                 error.add_note(f"The policy raised this at {place}.")
                 raise
@@ -129,9 +129,9 @@ def spend(
 
 
 def _keywords_of(policy: Callable[..., object]) -> set[str]:
-    """The parameters after (x, y, rng) that the user has not already set."""
-    names = generators.parameter_names(policy)[3:]
-    return set(names) - set(policy.keywords if isinstance(policy, partial) else ())
+    """The facts that it has parameters for, less those that the user has already set."""
+    names = {"remaining", "noisy", "failed"}.intersection(generators.parameter_names(policy)[3:])
+    return names - set(policy.keywords if isinstance(policy, partial) else ())
 
 
 def _checked(given: object, d: int) -> Array:

@@ -4,7 +4,9 @@ import os
 import shutil
 import sys
 import time
+from contextlib import suppress
 from functools import cache, lru_cache
+from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +51,11 @@ def _remembered(path: Path, *state: int) -> str:
 
 def contents(path: Path) -> dict[str, str]:
     """The digests of a file, or of all the files in a folder that are not hidden or compiled."""
+    if not path.is_dir():
+        return {"its content": content(str(path))}
     inside = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
     shown = [p for p in inside if not any(part.startswith((".", "__pyc")) for part in p.parts)]
-    return {file.as_posix(): content(str(path / file)) for file in shown or [Path()]}
+    return {file.as_posix(): content(str(path / file)) for file in shown}
 
 
 class Inputs(FileListener):
@@ -60,11 +64,15 @@ class Inputs(FileListener):
     def __init__(self) -> None:
         super().__init__()
         self._words: set[str] = set()
+        self._scripts: set[str] = set()  # the Python files that those words may stand for
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         super().hear(event, arguments)
         if event in ("subprocess.Popen", "os.system"):
-            self._words.update(words_of(arguments[event == "subprocess.Popen"], None))
+            command, folder = arguments[1:3] if len(arguments) > 1 else (arguments[0], None)
+            self._words.update(words_of(command, None))
+            named = words_of(command, folder)  # `python -m solver` leaves out the suffix.
+            self._scripts.update(f"{word.removesuffix('.py')}.py" for word in named)
 
     def after_call(self, before: dict[str, str], start: int, end: int) -> dict[str, str]:
         """The digests of the inputs, which are those known `before` the call and those heard.
@@ -72,7 +80,8 @@ class Inputs(FileListener):
         A file that changed between the file system's times `start` and `end` is an output,
         unless it is a script: someone edited that, and what ran can no longer be read.
         """
-        paths = {*map(source_of, self.used), *(f"{word}.py" for word in self._words)}  # python -m
+        scripts = {path for path in self._scripts if _matters(path)}
+        paths = {*map(source_of, self.used), *scripts}.union(*map(_imported_by, scripts))
         heard = {portable(str(Path(path).absolute())) for path in paths if _matters(path)}
         programs = (word for word in self._words if os.sep not in word)
         heard |= {word + _ON_PATH for word in programs if _matters(shutil.which(word), True)}
@@ -84,6 +93,14 @@ class Inputs(FileListener):
             elif path.suffix.lower() in _SCRIPTS:
                 found[name] = before.get(name, "edited")
         return found
+
+
+def _imported_by(script: str) -> set[str]:
+    """The modules beside a Python script that it imports, directly or not."""
+    finder = ModuleFinder([str(Path(script).absolute().parent)])
+    with suppress(SyntaxError, ImportError, AttributeError):  # the last, at a namespace package
+        finder.run_script(script)
+    return {vars(module)["__file__"] for module in finder.modules.values()} - {None}
 
 
 def _matters(file: str | None, is_program: bool = False) -> bool:

@@ -77,7 +77,8 @@ def of_function(function: FunctionType) -> Parts:
         imported = _imported(module, names, level, known)
         parts[f"import {module} {names}"] = _narrowed(imported, code.attributes)
     if code.attributes & {"environ", "getenv"}:
-        read = (text for text in code.texts & os.environ.keys() if not text.startswith("PYTEST_"))
+        texts = code.texts | {value for value in captured.values() if isinstance(value, str)}
+        read = (text for text in texts & os.environ.keys() if not text.startswith("PYTEST_"))
         parts |= {f"environment variable {text}": os.environ[text] for text in read}
     return parts | {
         "its code": code.digest,
