@@ -99,8 +99,8 @@ def test_nothing_compiles_after_warm_up():
     ("options", "message"),
     [
         ({"iterations": 5000}, "keeps no state"),
-        ({"iterations": 1e5}, "iterations must be an integer"),
-        ({"thin": 0}, "thin must be an integer of at least 1"),
+        ({"iterations": 1e5}, "iterations must be a whole number"),
+        ({"thin": 0}, "thin must be a whole number, 1 or more"),
         ({"max_interaction": 0}, "max_interaction must be"),
         ({"include_noise": "no"}, "True or False"),
         ({"temperatures": 9}, "rises from 1"),

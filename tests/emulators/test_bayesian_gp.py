@@ -136,9 +136,9 @@ def test_a_jump_is_interpolated_rather_than_taken_for_noise():
     [
         ({"prior_rate": 0}, "prior_rate must be a positive number"),
         ({"prior_rate": np.nan}, "prior_rate must be a positive number"),
-        ({"iterations": 5e3}, "iterations must be an integer"),
-        ({"burn_in": -1}, "burn_in must be an integer of at least 0"),
-        ({"draws": 0}, "draws must be an integer of at least 1"),
+        ({"iterations": 5e3}, "iterations must be a whole number"),
+        ({"burn_in": -1}, "burn_in must be a whole number, 0 or more"),
+        ({"draws": 0}, "draws must be a whole number, 1 or more"),
         ({"iterations": 2050}, "too few for burn_in=2000 and draws=100"),
     ],
 )

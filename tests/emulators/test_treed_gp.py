@@ -222,9 +222,9 @@ def test_very_few_runs(n, d):
         ({"nugget": 0.0}, "at least 1e-10"),
         ({"nugget": float("nan")}, "nugget must be"),
         ({"nugget": "fit"}, "nugget must be"),
-        ({"thin": 0}, "thin must be an integer of at least 1"),
-        ({"restarts": -1}, "restarts must be an integer of at least 0"),
-        ({"iterations": 7e3}, "iterations must be an integer"),
+        ({"thin": 0}, "thin must be a whole number, 1 or more"),
+        ({"restarts": -1}, "restarts must be a whole number, 0 or more"),
+        ({"iterations": 7e3}, "iterations must be a whole number"),
         ({"iterations": 1000}, "keeps no state"),
     ],
 )

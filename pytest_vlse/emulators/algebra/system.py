@@ -23,7 +23,7 @@ from pytest_vlse.emulators.algebra.cholesky import (
     subtract_inverse,
     whiten,
 )
-from pytest_vlse.emulators.algebra.lane_math import positive_part
+from pytest_vlse.emulators.algebra.lane_math import positive_part, total
 from pytest_vlse.emulators.algebra.lanes import (
     WIDTH,
     entry,
@@ -123,22 +123,36 @@ def _whiten_targets(
                 panel[i, lane] = targets[first + lane, i]
         whiten(factor, scales, panel, TOP, TOP, padded(n))
         for lane in range(lanes):
-            for i in range(padded(n)):
+            store(out[first + lane], (n - 1) // WIDTH, 0.0)
+            for i in range(n):
                 out[first + lane, i] = entry(panel, i, lane)
 
 
 @inner
 def orthogonalise(basis: Array, n: int, triangle: Array) -> None:
-    """Replace A', zero in its padding, by Q', where A = Q triangle: modified Gram-Schmidt."""
-    rows = padded(n)
+    """Replace A' by Q', where A = Q triangle, by modified Gram-Schmidt.
+
+    The rows of A' have n entries, and then zeros up to a multiple of `WIDTH`.
+    """
+    blocks, stride, scale = (n + WIDTH - 1) // WIDTH, basis.shape[1] // WIDTH, 1.0
     for j in range(len(basis)):
-        column = basis[j]
-        triangle[j, j] = length = math.sqrt(dot(column, column, rows) + n * _LEAST_VARIANCE)
-        for i in range(rows):
-            column[i] /= length
-        for later in range(j + 1, len(basis)):
-            triangle[j, later] = overlap = dot(column, basis[later], rows)
-            add_multiple(-overlap, column, basis[later], rows)
+        for other in range(j, len(basis)):
+            sums = zeros()
+            for i in range(blocks):
+                sums = plus_product(
+                    sums, load(basis, j * stride + i), load(basis, other * stride + i)
+                )
+            overlap = total(sums)
+            if other == j:
+                overlap += n * _LEAST_VARIANCE
+                scale = 1 / math.sqrt(overlap)
+            else:
+                for i in range(blocks):
+                    at, own = other * stride + i, load(basis, j * stride + i)
+                    store(basis, at, minus_product(load(basis, at), overlap * scale * scale, own))
+            triangle[j, other] = overlap * scale
+        for i in range(j * stride, j * stride + blocks):
+            store(basis, i, product(load(basis, i), scale))
 
 
 @kernel
@@ -146,8 +160,8 @@ def solve_weights(system: System) -> None:
     """Fill `coefficients` and the last row of `solved`; if restricted, the other rows too."""
     n, k, triangle = system.count[0], len(system.coefficients), system.triangle
     for j in range(0 if system.is_restricted else k, k + 1):
-        for i in range((n + WIDTH - 1) // WIDTH * WIDTH):
-            system.solved[j, i] = system.basis[j, i] if i < n else 0.0
+        for i in range((n + WIDTH - 1) // WIDTH):
+            store(system.solved[j], i, load(system.basis[j], i))
         back_substitute(system.factor, system.scales, system.solved[j], n)
     for j in range(k - 1, -1, -1):
         rest = triangle[j, k]

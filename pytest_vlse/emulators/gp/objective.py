@@ -67,17 +67,19 @@ def slope_at(work: Workspace, space: Space, point: Array, out: Array) -> None:
 
 
 @kernel
-def visit(work: Workspace, space: Space, descent: Descent, goes_on: bool) -> float:
-    """Solve the system at the descent's trial or, if `goes_on`, run the descent to its end.
+def visit(work: Workspace, space: Space, descent: Descent, points: Array, out: Array) -> None:
+    """Find the points' deviances and solve the last one's system; given none, run the descent.
 
-    Returns the last deviance. One kernel serves both ends, so that the likelihood is compiled once.
+    One kernel does both, so that the likelihood is compiled once.
     """
+    for row in range(len(points)):
+        out[row] = evaluate(work, space, points[row])
+    if len(points):
+        solve_weights(work.system)
+        return
     while True:
         value = evaluate(work, space, descent.trial)
-        if not goes_on:
-            solve_weights(work.system)
-            return value
         if is_progress(descent, value):
             slope_at(work, space, descent.trial, descent.trial_slope)
         if not advance(descent, value):
-            return value
+            return

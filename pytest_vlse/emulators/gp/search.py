@@ -25,6 +25,7 @@ _SHAKEN_SHARE = 0.3
 # On many runs of a smooth function there is often a second optimum with every log theta lower by
 # this much or more, where the jitter acts as a nugget. Random starts seldom reach it.
 _FLATTER = 2.0
+_NO_POINTS = np.zeros((0, 0))
 
 
 class Optimum(NamedTuple):
@@ -69,12 +70,17 @@ class Search:
         self.descent, self.n = Descent.within(box.space.lower, box.space.upper), len(y)
 
     def evaluate(self, point: Array) -> float:
-        self.descent.trial[:] = point
-        return visit(self.work, self.space, self.descent, False)
+        """The deviance at a point, whose system is left solved."""
+        return float(self.evaluate_all(point[None])[0])
+
+    def evaluate_all(self, points: Array) -> Array:
+        deviances = np.empty(len(points))
+        visit(self.work, self.space, self.descent, np.ascontiguousarray(points), deviances)
+        return deviances
 
     def descend(self, start: Array, rival: float) -> Optimum:
         self.descent.begin(start, self.options.max_iterations, rival)
-        visit(self.work, self.space, self.descent, True)
+        visit(self.work, self.space, self.descent, _NO_POINTS, _NO_POINTS.ravel())
         return Optimum(self.descent.value, self.descent.point.copy())
 
     def multistart(self, rng: np.random.Generator) -> Optimum:
@@ -88,7 +94,7 @@ class Search:
         most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing
         starts, is_theta = self.options.starts or most, np.arange(self.box.size) < self.box.thetas
         candidates = self.box.draw(max(_CANDIDATES, starts), rng)
-        values = [self.evaluate(point) for point in candidates]
+        values = self.evaluate_all(candidates)
         likeliest = iter(candidates[np.argsort(values, kind="stable")])
         best, ends = Optimum(math.inf, candidates[0]), []
         for count in range(1, starts + 1):

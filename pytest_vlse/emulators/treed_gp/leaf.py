@@ -71,7 +71,7 @@ def is_collinear(system: System) -> bool:
     """Whether some regressor of the gathered runs is redundant."""
     n, triangle = system.count[0], system.triangle
     for j in range(len(triangle)):
-        for i in range(padded(n)):
+        for i in range((n + WIDTH - 1) // WIDTH * WIDTH):
             system.basis[j, i] = system.targets[j, i] if i < n else 0.0
     orthogonalise(system.basis, n, triangle)
     for j in range(len(triangle) - 1):
