@@ -87,7 +87,9 @@ def minus_product(_: Any, c: Any, a: Any, b: Any) -> Any:
     """c - a * b"""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _multiply_add(builder, builder.fneg(_spread(builder, args[1])), args[2], args[0])
+        # Not c + (-a) * b: LLVM would negate a float before spreading it, which is slower.
+        whole, *factors = (_spread(builder, operand) for operand in args)
+        return builder.fsub(whole, builder.fmul(*factors, flags=["contract"]), flags=["contract"])
 
     return Lanes()(c, a, b), emit
 
