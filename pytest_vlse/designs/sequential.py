@@ -102,7 +102,7 @@ def _fitted(
 ) -> tuple[Kriging[Correlation], np.random.Generator, int]:
     """The process whose variance guides the choice, the generator, and the size of the batch."""
     runs = as_design(x, "x")
-    n, d, rng = checked(name, *runs.shape, rng, most_n=MOST_RUNS, most_d=MOST_INPUTS)
+    n, d, rng = checked(name, len(runs), runs.shape[1], rng, most_n=MOST_RUNS, most_d=MOST_INPUTS)
     count = math.ceil(_GROWTH * n) if batch is None else whole_number(batch, "batch", 1)
     checked(name, count, d, rng, most_n=MOST_RUNS)
     gp = GP(nugget=noisy, starts=_STARTS, random_state=rng).fit(runs, as_vector(y, "y", n))

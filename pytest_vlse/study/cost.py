@@ -42,8 +42,7 @@ def costs(jobs: Sequence[Job], *, twice: bool = False) -> dict[str, Cost]:
     sources: dict[object, Source] = {}
     for job in jobs:
         function, case = job.spec.function, (job.task.cell, job.task.replicate)
-        is_run = isinstance(function, Function)
-        mine = wanted[_owner(function, job) if is_run else function]
+        mine = wanted[_owner(function, job) if isinstance(function, Function) else function]
         mine.cases.add(case)
         mine.cost.fits += 2 if twice else 1
         if isinstance(function, Function):

@@ -97,7 +97,7 @@ class Source:
         if x_train is None or self._cell.settings.extrapolate:
             return points
         low, high = x_train.min(axis=0), x_train.max(axis=0)
-        return np.clip(low + (high - low) * points, low, high)
+        return np.asarray(np.clip(low + (high - low) * points, low, high))
 
     def run(self, unit: Array) -> Array:
         """The outputs with no noise, and NaN for a failed run where those are dropped."""

@@ -29,7 +29,8 @@ def read(code: CodeType) -> Reading:
         operand = _operand(step, code)
         if isinstance(operand, CodeType):
             operand, *inner = read(operand)
-            for mine, theirs in zip(found[1:], inner, strict=True):
+            sets: Any = found[1:]
+            for mine, theirs in zip(sets, inner, strict=True):
                 mine.update(theirs)
         elif isinstance(operand, frozenset):
             operand = sorted(map(repr, operand))
