@@ -100,13 +100,10 @@ def _patterns(losses: list[Loss], has_all_runs: bool) -> list[Pattern]:
     One cause leaves several traces: error near the boundary, if of one sign, is also an offset.
     """
     offset, place = shapes.bias(losses), region(losses, has_all_runs)
-    candidates = filter(None, (shapes.slope(losses), shapes.curve(losses)))
-    shape = max(candidates, key=lambda each: each.share, default=None)
+    shape = shapes.shape(losses)
     if shape and (whole := shape.share + max(shapes.offset_share(losses), 0)) >= _NEARLY_ALL:
         is_same_input = place and isinstance(shape, Curve) and place.input == shape.input
         return [shape._replace(share=whole), *filter(None, [place if is_same_input else None])]
-    if offset and offset.share >= _NEARLY_ALL:
-        return [offset]
     # Without a test, only a pattern that is nearly the whole story is told.
     least = 0.5 if len(losses) >= FEWEST_TO_TEST else _NEARLY_ALL
     if place and (len(losses) >= FEWEST_TO_TEST or place.share - place.points >= 0.5):

@@ -35,27 +35,31 @@ def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
     """The region whose share of the added error most exceeds its share of the points.
 
     Errors that all double add most where they were largest, and an even addition multiplies them
-    most where they were smallest. So a region must stand out in both ways.
+    most where they were smallest. So a region must stand out in both ways. The predictions must
+    also have moved most there, since an even shift hurts most where they already leant that way.
     """
     axes = [list(_axes(loss.sample, has_all_runs)) for loss in losses]
     found = []
     for index, (axis, name, _) in enumerate(axes[0]):
         sums = np.array(
-            [
-                binned(own[index][2], np.vstack([loss.errors**2, np.ones(len(loss.sample.y))]))
-                / len(loss.sample.y)
-                for loss, own in zip(losses, axes, strict=True)
-            ]
+            [binned(own[index][2], _terms(loss)) for loss, own in zip(losses, axes, strict=True)]
         )
         found += _outstanding(axis, name, sums, len(axes[0]))
     # With one input, its two ends are the boundary, which comes first.
-    return max(found, key=lambda each: round(each.share - each.points, 1), default=None)
+    return max(found, key=lambda each: round(min(each.share, 1) - each.points, 1), default=None)
 
 
 def boundary_distance(sample: Sample) -> Array | None:
     """Each test point's distance from the nearest face of the cube. Categories have no faces."""
     x = _quantities(sample)
     return np.minimum(x, 1 - x).min(axis=1) if x.size else None
+
+
+def _terms(loss: Loss) -> Array:
+    """(4, m): the squared errors before and now, a count, and the squared move, all over m."""
+    m = len(loss.sample.y)
+    before, now = loss.errors
+    return np.array([before**2, now**2, np.ones(m), (now - before) ** 2]) / m
 
 
 def _quantities(sample: Sample) -> Array:
@@ -79,7 +83,7 @@ def _in_order(values: Array) -> Indices:
 def _outstanding(axis: Axis, name: str, sums: Array, candidates: int) -> list[Region]:
     """The best window along one axis, if any stands out.
 
-    `sums` is (replicates, 3, BINS): the squares before and now, and the share of the points.
+    `sums` is (replicates, 4, BINS): the `_terms` in each bin.
     """
     windows = np.array(_BANDS + _BOTH_ENDS if axis == "input" else _FROM_AN_END)
     inside, outside = sums @ windows.T, sums @ ~windows.T
@@ -88,9 +92,11 @@ def _outstanding(axis: Axis, name: str, sums: Array, candidates: int) -> list[Re
     points, share = inside[:, 2].mean(axis=0), added_inside.sum(axis=0) / added.sum()
     growth_inside, growth_outside, growth = map(_log_growth, (inside, outside, totals))
     contrast = growth_inside - growth_outside
+    moves = inside[:, 3].sum(axis=0) / totals[:, 3].sum()
     stands_out = (
         (share >= _LEAST_SHARE)
         & (share - points >= _LEAST_EXCESS)
+        & (moves - points >= _LEAST_EXCESS / 2)
         & (np.minimum(inside[:, 2], outside[:, 2]) > 0).all(axis=0)
         & (contrast.mean(axis=0) >= min(growth.mean() / 2, 0.2))
         & agree(contrast, candidates)
@@ -98,7 +104,7 @@ def _outstanding(axis: Axis, name: str, sums: Array, candidates: int) -> list[Re
     )
     if not stands_out.any():
         return []
-    best = np.where(stands_out, share - points, -np.inf).argmax()
+    best = np.where(stands_out, np.minimum(share, 1) + moves - 2 * points, -np.inf).argmax()
     ratios = (float(np.exp(each[:, best].mean())) for each in (growth_inside, growth_outside))
     chosen = np.flatnonzero(windows[best]).tolist()
     return [Region(axis, name, chosen, points[best], share[best], *ratios)]

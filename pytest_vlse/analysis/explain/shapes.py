@@ -33,7 +33,7 @@ class Curve(NamedTuple):
 
 def bias(losses: Sequence[Loss]) -> Bias | None:
     means = np.array([loss.errors.mean(axis=1) for loss in losses])
-    if not _is_new(means**2, losses, signed=means):
+    if not _is_new(means**2, losses, means):
         return None
     before, now = (means * [[loss.unit] for loss in losses]).mean(axis=0)
     one_way = bool(agree(np.sign(now) * means[:, 1], 2))
@@ -44,13 +44,13 @@ def offset_share(losses: Sequence[Loss]) -> float:
     return _share(np.array([loss.errors.mean(axis=1) ** 2 for loss in losses]), losses)
 
 
-def slope(losses: Sequence[Loss]) -> Slope | None:
+def _slope(losses: Sequence[Loss]) -> Slope | None:
     if any(loss.sample.y.std() == 0 for loss in losses):
         return None
     centred = [loss.sample.y - loss.sample.y.mean() for loss in losses]
     pairs = list(zip(losses, centred, strict=True))
     along = np.array([loss.errors @ y / (len(y) * y.std()) for loss, y in pairs])
-    if not _is_new(along**2, losses, signed=along):
+    if not _is_new(along**2, losses, along):
         return None
     units = [[loss.unit / (loss.sample.unit * y.std())] for loss, y in pairs]
     before, now = 1 + (along * units).mean(axis=0)
@@ -60,23 +60,42 @@ def slope(losses: Sequence[Loss]) -> Slope | None:
     return Slope(_share(along**2, losses), before, now)
 
 
-def curve(losses: Sequence[Loss]) -> Curve | None:
+def shape(losses: Sequence[Loss]) -> Slope | Curve | None:
+    """The slope or the curve, whichever better describes how the predictions moved.
+
+    Where one input drives the function, each of the two explains much of the other's error.
+    """
+    pooled = _pooled_moves(losses)
+    y, moves = pooled.sample.y - pooled.sample.y.mean(), pooled.errors[1]
+    along_truth = (moves @ y) ** 2 / (len(y) * (y @ y)) if y.any() else 0.0
+    along_inputs = np.array([_main_effect(pooled, j)[1] for j in range(pooled.sample.x.shape[1])])
+    if len(along_inputs) == 1:  # Any error is a curve in the only input.
+        return _slope(losses) if along_truth > 0.9 * along_inputs[0] else None
+    return _slope(losses) if along_truth > along_inputs.max() else _curve(losses)
+
+
+def _pooled_moves(losses: Sequence[Loss]) -> Loss:
+    """All replicates as one, in which what reseeding did averages out."""
+    x, y = (np.concatenate([getattr(loss.sample, name) for loss in losses]) for name in "xy")
+    moves = np.concatenate([loss.errors[1] - loss.errors[0] for loss in losses])
+    return Loss(losses[0].sample._replace(x=x, y=y), np.array([0 * moves, moves]), 1.0)
+
+
+def _curve(losses: Sequence[Loss]) -> Curve | None:
     inputs = losses[0].sample.inputs
-    if len(inputs) == 1:  # Any error is a curve in the only input.
-        return None
     parts = [np.array([_main_effect(loss, j) for loss in losses]) for j in range(len(inputs))]
     shares = np.array([_share(part, losses) for part in parts])
     second, best = np.argsort(shares)[-2:]
-    if shares[best] < 2 * shares[second] or not _is_new(parts[best], losses, len(inputs)):
+    means, counts = map(np.array, zip(*(_bin_means(loss, best) for loss in losses), strict=True))
+    moves = means[:, 1] - means[:, 0]
+    centred = moves - moves.mean(axis=1, keepdims=True)
+    # Each replicate's curves, measured along the move that the others made.
+    signed = np.einsum("rsb,rb->rs", means, centred.sum(axis=0) - centred)
+    if shares[best] < 2 * shares[second] or not _is_new(parts[best], losses, signed, len(inputs)):
         return None
-    shifts = np.array(
-        [loss.unit * np.diff(_bin_means(loss, best)[0], axis=0)[0] for loss in losses]
-    )
-    scaled = shifts / np.abs(shifts).max()
-    is_shared = scaled.mean(axis=0).var() > scaled.var(axis=1).mean() / 2
-    is_whole = all(_bin_means(loss, best)[1].all() for loss in losses)
-    shared = shifts.mean(axis=0) if is_shared and is_whole else None
-    return Curve(float(shares[best]), inputs[best], shared)
+    is_shared = counts.all() and centred.mean(axis=0).var() > centred.var(axis=1).mean() / 2
+    shifts = (moves * [[loss.unit] for loss in losses]).mean(axis=0)
+    return Curve(float(shares[best]), inputs[best], shifts if is_shared else None)
 
 
 def _bin_means(loss: Loss, j: int) -> tuple[Array, Array]:
@@ -100,18 +119,15 @@ def _share(parts: Array, losses: Sequence[Loss]) -> float:
     return float(np.diff(parts).sum() / np.diff(mean_squares(losses)).sum())
 
 
-def _is_new(
-    parts: Array, losses: Sequence[Loss], candidates: int = 1, signed: Array | None = None
-) -> bool:
+def _is_new(parts: Array, losses: Sequence[Loss], signed: Array, candidates: int = 1) -> bool:
     """Whether this part of the error grew, and by more than the rest did.
 
     When every error doubles, an old bias explains its share of the increase, and is not its cause.
+    `parts` and `signed`, its size with a direction, are (replicates, 2): before and now.
     """
     totals = np.maximum(mean_squares(losses), 1e-300)
     rise = np.diff(parts / totals)[:, 0]
     if _share(parts, losses) < _LEAST_SHARE or rise.sum() < _LEAST_NOVELTY * np.diff(parts).sum():
         return False
-    if signed is None:
-        return bool(agree(rise, candidates))
     shift = np.diff(signed / np.sqrt(totals))[:, 0]
-    return bool(agree(np.column_stack([rise, shift, -shift]), 3).any())
+    return bool(agree(np.column_stack([rise, shift, -shift]), 3 * candidates).any())

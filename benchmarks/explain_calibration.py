@@ -1,0 +1,176 @@
+"""How often `vlse explain` names a planted cause, and how often it names one that is not there.
+
+Real emulators are fitted twice, with two seeds. Each change is then made to the second fit's
+predictions, so every trial includes reseeding. Run: python benchmarks/explain_calibration.py
+"""
+
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from msgspec import structs
+from scipy.spatial.distance import cdist
+
+import pytest_vlse as vlse
+from pytest_vlse.analysis.explain.diagnosis import diagnose
+from pytest_vlse.analysis.explain.regions import Region
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.explain.suspects import suspects
+from pytest_vlse.report.blocks import Table, as_text
+from pytest_vlse.results import journal, kept_file
+from pytest_vlse.results.run import Rules
+from pytest_vlse.scores import score
+from pytest_vlse.study.predictions import Predictions
+
+FUNCTIONS = ["branin", "franke", "ishigami", "friedman", "otl_circuit", "piston", "borehole"]
+FUNCTIONS += ["wing_weight"]
+
+
+class Kernel:
+    """Kriging with length scales that depend on the seed, as after a search that stops early."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def fit(self, x, y):
+        rng = np.random.default_rng([self.seed, int(x[0, 0] * 1e9)])
+        self.x, self.scales = x, 0.4 * x.shape[1] ** 0.7 * rng.lognormal(0, 0.2, x.shape[1])
+        self.inverse = np.linalg.inv(self._correlations(x) + 1e-8 * np.eye(len(x)))
+        self.weights = self.inverse @ y
+        self.variance = y @ self.weights / len(y)
+
+    def predict(self, x, return_std=False):
+        near = self._correlations(x)
+        unexplained = np.maximum(1 - ((near @ self.inverse) * near).sum(axis=1), 1e-12)
+        mean = near @ self.weights
+        return (mean, np.sqrt(self.variance * unexplained)) if return_std else mean
+
+    def _correlations(self, x):
+        r = 5**0.5 * cdist(x / self.scales, self.x / self.scales)
+        return (1 + r + r**2 / 3) * np.exp(-r)
+
+
+class Trees:
+    def __init__(self, seed):
+        self.seed = seed
+
+    def fit(self, x, y):
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        seed = self.seed + int(x[0, 0] * 1e9)
+        self.trees = ExtraTreesRegressor(10, random_state=seed).fit(x, y)
+
+    def predict(self, x):
+        return self.trees.predict(x)
+
+
+def fitted(folder, model, functions, replicates):
+    """The records and samples of one run."""
+    grid = {"functions": functions, "sizes": ["10d"], "replicates": replicates}
+    vlse.run({"mine": model}, report=folder, keep=True, progress=False, **grid)
+    records = journal.read(folder).records()
+    return records, kept_file.samples(folder, records)
+
+
+def edge(sample):
+    return np.minimum(sample.x, 1 - sample.x).min(axis=1)
+
+
+def outermost(sample):
+    return edge(sample) < np.quantile(edge(sample), 0.2)
+
+
+def noise(sample):
+    return np.random.default_rng(int(sample.x[0, 0] * 1e9)).standard_normal(len(sample.y))
+
+
+# What is added to the errors, and the cause that should be named.
+ADDITIONS = {
+    "a bias": (lambda s: np.ones(len(s.y)), "bias"),
+    "noise near the boundary": (lambda s: outermost(s) * noise(s), "boundary"),
+    "a rise near the boundary": (lambda s: np.exp(-2 * edge(s) / edge(s).mean()), "boundary"),
+    "a trend along x2": (lambda s: s.x[:, 1] - 0.5, "x2"),
+    "a rise along x1": (lambda s: s.x[:, 0] ** 2, "x1"),
+    "a wave along x1": (lambda s: np.sin(4 * np.pi * s.x[:, 0]), "x1"),
+    "noise where x2 is high": (lambda s: (s.x[:, 1] > 0.75) * noise(s), "x2"),
+    "predictions flattened": (lambda s: -(s.y + s.errors), "slope"),
+    "noise everywhere": (noise, ""),
+    "every error multiplied": (lambda s: s.errors, ""),
+}
+
+
+def damaged(sample, addition, ratio):
+    """With enough added to multiply the RMSPE by `ratio`, and the intervals widened in step."""
+    extra = addition(sample)
+    square, cross, old = extra @ extra, extra @ sample.errors, sample.errors @ sample.errors
+    size = (np.sqrt(cross**2 + square * old * (ratio**2 - 1)) - cross) / square
+    reach = None if sample.reach is None else ratio * sample.reach
+    return sample._replace(errors=sample.errors + size * extra, reach=reach)
+
+
+def rescored(record, sample):
+    y, mean = sample.unit * sample.y, sample.unit * (sample.y + sample.errors)
+    bounds = None if sample.reach is None else mean + sample.unit * sample.reach
+    return structs.replace(record, scores=score(Predictions(mean, bounds=bounds), y, 0.0, 0.9))
+
+
+def diagnoses(first, second, change):
+    """The diagnosis of every cell, once `change` is made to the second run's samples."""
+    (old, old_samples), (new, new_samples) = first, second
+    changed = {key: change(sample) for key, sample in new_samples.items()}
+    before = [rescored(record, old_samples[record.key]) for record in old]
+    now = [rescored(record, changed[record.key]) for record in new]
+    return [diagnose(each, old_samples, changed) for each in suspects(before, now, Rules())]
+
+
+def causes(diagnosis):
+    names = set()
+    for pattern in diagnosis.patterns:
+        match pattern:
+            case Bias() | Slope():
+                names.add(type(pattern).__name__.lower())
+            case Curve() | Region(axis="input"):
+                names.add(pattern.input)
+            case Region("boundary", tenths=[0, *_]) | Region("centre", tenths=[*_, 9]):
+                names.add("boundary")
+            case Region():
+                names.add(pattern.axis + " (other)")
+    return names
+
+
+def outcome(diagnosis, wanted):
+    found = causes(diagnosis)
+    return "wrong" if found - {wanted} else "right" if found or not wanted else "silent"
+
+
+def trials(first, second):
+    yield "reseeded only", 1, "", diagnoses(first, second, lambda sample: sample)
+    for name, (addition, wanted) in ADDITIONS.items():
+        for ratio in (1.2, 2):
+            found = diagnoses(first, second, lambda s, a=addition, r=ratio: damaged(s, a, r))
+            yield name, ratio, wanted, found
+
+
+def main(functions):
+    tallies = defaultdict(Counter)
+    with TemporaryDirectory() as scratch:
+        for model in (Kernel, Trees):
+            runs = [fitted(Path(scratch, "run"), model(seed), functions, 10) for seed in (0, 1)]
+            for replicates in (5, 10):
+                sides = [([r for r in rs if r.replicate < replicates], kept) for rs, kept in runs]
+                for name, ratio, wanted, found in trials(*sides):
+                    tallies[name, ratio, replicates].update(outcome(d, wanted) for d in found)
+    kinds = ("right", "silent", "wrong")
+    rows = [
+        [name, f"{ratio}x", *(f"{ten[k]} ({tallies[name, ratio, 5][k]})" for k in kinds)]
+        for (name, ratio, replicates), ten in tallies.items()
+        if replicates == 10
+    ]
+    print("Cells, with 10 replicates (and with 5):")
+    print(as_text([Table(["change", "RMSPE", *kinds], rows)]))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or FUNCTIONS)
