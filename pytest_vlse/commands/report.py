@@ -12,7 +12,7 @@ from pytest_vlse.functions.formulas import ENTRIES
 from pytest_vlse.report import html
 from pytest_vlse.report.blocks import Block, as_text
 from pytest_vlse.report.contents import Contents
-from pytest_vlse.report.latex import latex_files
+from pytest_vlse.report.latex.document import latex_files
 from pytest_vlse.report.provenance import caveats
 from pytest_vlse.report.summary import Summary
 from pytest_vlse.report.verdicts import verdict_blocks

@@ -10,7 +10,6 @@ from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.analysis.leagues import League, leagues
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Table
-from pytest_vlse.report.crowds import by_name, is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.gate import gate_charts
 from pytest_vlse.report.figures.heat_map import heat_maps
@@ -18,16 +17,17 @@ from pytest_vlse.report.figures.palette import Palette, palette
 from pytest_vlse.report.figures.per_function import function_charts
 from pytest_vlse.report.figures.suite import rank_charts, time_charts, trait_charts
 from pytest_vlse.report.file_names import Stems
+from pytest_vlse.report.many_methods import are_many, by_name
 from pytest_vlse.report.medians import MedianTable, median_table, scores_in
 from pytest_vlse.report.names import function_names
-from pytest_vlse.report.ranking import (
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.text.ranking import (
     distinctive_settings,
     overall_table,
     strata_table,
     title,
 )
-from pytest_vlse.report.remarks import league_remarks
-from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.text.remarks import league_remarks
 
 MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
 
@@ -49,8 +49,8 @@ class Chapter:
     tables: list[MedianTable]
 
     @property
-    def crowded(self) -> bool:
-        return is_crowd(self.league.methods)
+    def has_many_methods(self) -> bool:
+        return are_many(self.league.methods)
 
     @property
     def subjects(self) -> str:
@@ -60,7 +60,7 @@ class Chapter:
         """The strata in tables of at most so many columns of SRR. A crowd takes the rows."""
         if not self.strata.rows:
             return []
-        table, keys = (self.strata.turned(), 1) if self.crowded else (self.strata, 2)
+        table, keys = (self.strata.turned(), 1) if self.has_many_methods else (self.strata, 2)
         columns = len(table.header) - keys
         return table.pieces(keys, columns, math.ceil(columns / most))
 
@@ -88,7 +88,7 @@ class Contents:
 
     def _chapter(self, league: League, prefix: str, among: list[League]) -> Chapter:
         order = [row.method for row in league.overall()]
-        if is_crowd(order):
+        if are_many(order):
             order = by_name(order)
         facts = self.summary.run.plan.functions
         settings = distinctive_settings(league, among, facts)
@@ -102,7 +102,7 @@ class Contents:
         if len(drawn) < len(functions):
             what = (
                 "functions, or sizes of them with so many methods"
-                if is_crowd(order)
+                if are_many(order)
                 else "functions"
             )
             notes.append(
@@ -133,7 +133,7 @@ class Contents:
     ) -> list[Chart]:
         """A crowd of methods fills a figure at each size."""
         parts = [(name, name, fields)]
-        if is_crowd(looks):
+        if are_many(looks):
             parts = [(f"{name}-n{f.cell.n}", f"{name}, n = {f.cell.n}", [f]) for f in fields]
         self._room -= len(parts)
         charts: list[Chart] = []

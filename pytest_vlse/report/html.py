@@ -8,8 +8,8 @@ from pytest_vlse.report import medians, pages
 from pytest_vlse.report.contents import Contents, is_ranked
 from pytest_vlse.report.figures import per_function
 from pytest_vlse.report.provenance import caveats, failure_blocks, provenance_blocks
-from pytest_vlse.report.remarks import warning_blocks
 from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.text.remarks import warning_blocks
 from pytest_vlse.report.verdicts import group_table, headline, verdict_blocks
 from pytest_vlse.results import files
 

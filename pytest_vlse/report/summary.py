@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pytest_vlse.analysis.fields import Field, rank_cells
 from pytest_vlse.report.blocks import Block, as_markdown
-from pytest_vlse.report.ranking import ranking_blocks
-from pytest_vlse.report.remarks import run_remarks, warning_blocks
 from pytest_vlse.report.rows import as_csv, result_rows, summary_rows
+from pytest_vlse.report.text.ranking import ranking_blocks
+from pytest_vlse.report.text.remarks import run_remarks, warning_blocks
 from pytest_vlse.results import files
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Run

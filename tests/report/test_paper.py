@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from pytest_vlse import functions, methods
 from pytest_vlse.analysis.gate import Side, judge
 from pytest_vlse.cli import main
-from pytest_vlse.report import citations
 from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.file_names import Stems
-from pytest_vlse.report.latex import latex_files
-from pytest_vlse.report.latex_text import OPENING, breakable, numeric
+from pytest_vlse.report.latex import citations
+from pytest_vlse.report.latex.document import latex_files
+from pytest_vlse.report.latex.escaping import OPENING, breakable, numeric
 from pytest_vlse.report.summary import Summary
 from pytest_vlse.results import gate_file, journal
 from pytest_vlse.results.record import Settings

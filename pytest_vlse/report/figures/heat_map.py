@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.leagues import League, mean_standing
-from pytest_vlse.report.crowds import is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import inches, label
 from pytest_vlse.report.figures.palette import INK
 from pytest_vlse.report.figures.sheet import ROW, WIDTH, Sheet, margin_for, name_rows
+from pytest_vlse.report.many_methods import are_many
 
 _MOST_ROWS = 36  # on one printed page
 _MOST_COLUMNS = 10
@@ -59,7 +59,7 @@ def srr_maps(
     """Each method's mean SRR in each group of cells. A crowd of methods takes the rows."""
     grid = {group: {m: mean_standing(f, m) for m in order} for group, f in groups.items()}
     shading = _Shading("Mean SRR", 1, 2 * len(order), ".1f")
-    return _charts(name, caption, grid, shading, turned=is_crowd(order))
+    return _charts(name, caption, grid, shading, turned=are_many(order))
 
 
 def _charts(

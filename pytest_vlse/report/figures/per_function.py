@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.report.blocks import listed
-from pytest_vlse.report.crowds import is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import label
 from pytest_vlse.report.figures.method_rows import row_figure
@@ -23,6 +22,7 @@ from pytest_vlse.report.figures.panels import (
     panel_figure,
 )
 from pytest_vlse.report.figures.scales import Scale, nse_scale, scale_for
+from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.medians import score_title, scores_in
 from pytest_vlse.scores import DESIGN_SCORES, SCORES
 
@@ -67,7 +67,7 @@ def _draw(
     mark: Mark,
 ) -> Figure:
     panels = lettered([_panel(fields, metric) for metric in metrics])
-    if is_crowd(looks):
+    if are_many(looks):
         return row_figure(panels, looks, mark, name, settings)
     sizes = [f"n = {field.cell.n}" for field in fields]
     return panel_figure(panels, sizes, looks, mark, name, settings)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.leagues import League, mean_standing
 from pytest_vlse.arrays import Array
-from pytest_vlse.report.crowds import is_crowd
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.heat_map import srr_maps
 from pytest_vlse.report.figures.method_rows import MOST_PANELS, row_figure
@@ -25,7 +24,8 @@ from pytest_vlse.report.figures.sheet import (
     points,
     stripe_rows,
 )
-from pytest_vlse.report.ranking import is_grid
+from pytest_vlse.report.many_methods import are_many
+from pytest_vlse.report.text.ranking import is_grid
 from pytest_vlse.results.run import FunctionFacts
 
 
@@ -34,7 +34,7 @@ def rank_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
     best = 2 * len(looks)
     groups = {f"n = {size}": fields for size, fields in league.by_size().items()}
     grouping, dot = "by design size", "a function"
-    if is_crowd(looks) and len(groups) > MOST_PANELS:
+    if are_many(looks) and len(groups) > MOST_PANELS:
         groups = {"all sizes": league.fields}
         grouping, dot = "over all design sizes", "a function at one size"
     key = f"Each dot is {dot}, and the large marker is the median."
@@ -65,7 +65,7 @@ def trait_charts(
         "Mean SRR on RMSPE among the functions of each dimension and trait. The number of "
         "cells is in brackets; a function has several traits, so the groups overlap."
     )
-    if is_crowd(looks):
+    if are_many(looks):
         yield from srr_maps(f"{prefix}traits", caption, named, list(looks))
     else:
         yield Chart(f"{prefix}traits", caption, partial(_by_stratum, named, looks))
@@ -75,7 +75,7 @@ def time_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
     steps, task = league.settings.kind.timings, league.settings.kind.timed_work
     caption = f"Normalized RMSE against the time to {task}, as medians over the successful cases."
     sizes = league.by_size()
-    if is_crowd(looks):
+    if are_many(looks):
         groups, draw = [[field] for field in league.fields], _beside_time
         caption += " Each dot is a function at one size. Left is better."
     elif is_grid(league) and len(sizes) > 1:
@@ -101,7 +101,7 @@ def _by_size(
         ]
         for method in looks
     }
-    if not is_crowd(looks):
+    if not are_many(looks):
         return panel_figure([Panel(title, values, scale)], list(groups), looks, boxes_with_dots)
     panels = [
         Panel(name, {method: [values[method][index]] for method in looks}, scale)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_vlse.report.blocks import Table, text_width
-from pytest_vlse.report.crowds import is_crowd
+from pytest_vlse.report.many_methods import are_many
 
 MOST_COLUMNS = 120
 _PLACES = ("first", "second", "third")
@@ -17,7 +17,7 @@ def fitted(table: Table, keys: int, srr: Sequence[Sequence[float]]) -> list[Tabl
     """
     if text_width(table) <= MOST_COLUMNS:
         return [table]
-    if is_crowd(srr[0]):
+    if are_many(srr[0]):
         options = [[_leaders(table, keys, srr, _PLACES[:count])] for count in (3, 2, 1)]
     else:
         options = [table.pieces(keys, len(srr[0]), n) for n in range(1, len(srr[0]) + 1)]

@@ -7,12 +7,12 @@ from pytest_vlse.analysis.leagues import League
 from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import listed
 from pytest_vlse.report.contents import Chapter, Contents, is_ranked
-from pytest_vlse.report.latex_text import breakable, escaped
+from pytest_vlse.report.latex.escaping import breakable, escaped
 from pytest_vlse.report.medians import scores_in
 from pytest_vlse.report.names import function_names
 from pytest_vlse.report.provenance import caveats
-from pytest_vlse.report.ranking import is_grid, stored_runs
-from pytest_vlse.report.remarks import built_in_row
+from pytest_vlse.report.text.ranking import is_grid, stored_runs
+from pytest_vlse.report.text.remarks import built_in_row
 from pytest_vlse.results.record import Cell
 from pytest_vlse.results.run import FunctionFacts, Run
 from pytest_vlse.scores import SCORES

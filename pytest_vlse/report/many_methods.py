@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sized
 MOST_SIDE_BY_SIDE = 8
 
 
-def is_crowd(methods: Sized) -> bool:
+def are_many(methods: Sized) -> bool:
     return len(methods) > MOST_SIDE_BY_SIDE
 
 

@@ -6,10 +6,10 @@ from pytest_vlse.analysis.fields import Field, Standing
 from pytest_vlse.analysis.leagues import League, leagues, mean_standing
 from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import Block, Heading, Table, number
-from pytest_vlse.report.crowds import is_crowd
+from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.names import as_keywords, cell_names
-from pytest_vlse.report.narrow import fitted
-from pytest_vlse.report.remarks import league_remarks
+from pytest_vlse.report.text.remarks import league_remarks
+from pytest_vlse.report.text.wide_tables import fitted
 from pytest_vlse.results.run import FunctionFacts
 from pytest_vlse.settings import varying
 
@@ -33,7 +33,7 @@ def ranking_blocks(
         if every_cell or len(league.fields) <= _MOST_CELL_ROWS:
             cells = [[field] for field in league.fields]
             yield from fitted(_cell_table(league, order), 1, _srr(cells, order))
-            if is_crowd(order):
+            if are_many(order):
                 yield "summary.csv and vlse report show every method in every cell."
         else:
             yield f"summary.md, or pytest -v, lists all {len(league.fields):,} cells."

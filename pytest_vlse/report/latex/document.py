@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pytest_vlse.report import medians
 from pytest_vlse.report.blocks import Table
-from pytest_vlse.report.citations import SOURCES, bibliography
 from pytest_vlse.report.contents import Chapter, Contents, is_ranked, with_settings
 from pytest_vlse.report.figures import per_function
 from pytest_vlse.report.figures.chart import Chart
-from pytest_vlse.report.latex_text import (
+from pytest_vlse.report.latex.citations import SOURCES, bibliography
+from pytest_vlse.report.latex.escaping import (
     OPENING,
     breakable,
     escaped,
@@ -17,8 +17,8 @@ from pytest_vlse.report.latex_text import (
     row,
     wrapped,
 )
+from pytest_vlse.report.latex.methods_paragraph import methods_paragraphs
 from pytest_vlse.report.medians import Entry, MedianTable
-from pytest_vlse.report.methods_paragraph import methods_paragraphs
 from pytest_vlse.report.verdicts import group_table, headline
 from pytest_vlse.results.run import FunctionFacts
 
@@ -114,8 +114,10 @@ def _plain(caption: str, label: str, table: Table, shares: Sequence[float]) -> s
 def _strata(name: str, chapter: Chapter) -> Iterator[str]:
     caption = "Mean SRR on RMSPE by design size, dimension and trait."
     caption = escaped(with_settings(caption, chapter.settings))
-    keys = [wrapped(0.27)] if chapter.crowded else [wrapped(0.2), "r"]
-    most = _MOST_MEDIAN_COLUMNS if chapter.crowded else _MOST_RANK_COLUMNS  # traits are long words
+    keys = [wrapped(0.27)] if chapter.has_many_methods else [wrapped(0.2), "r"]
+    most = (
+        _MOST_MEDIAN_COLUMNS if chapter.has_many_methods else _MOST_RANK_COLUMNS
+    )  # traits are long words
     for index, table in enumerate(chapter.strata_pieces(most)):
         count = len(table.header) - len(keys)
         columns = "".join(keys) + wrapped(min(0.72 / count, 0.18), "left") * count
@@ -129,7 +131,7 @@ def _medians(table: MedianTable, chapter: Chapter) -> Iterator[str]:
     if len(table.methods) > 1:
         caption += f" {medians.KEY}"
     caption = escaped(with_settings(caption, chapter.settings))
-    return (_methods_down if chapter.crowded else _methods_across)(table, caption)
+    return (_methods_down if chapter.has_many_methods else _methods_across)(table, caption)
 
 
 def _methods_across(table: MedianTable, caption: str) -> Iterator[str]:

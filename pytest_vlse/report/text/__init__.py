@@ -1,0 +1,1 @@
+"""The ranking, the claims and the remarks, as blocks for a terminal, Markdown or a page."""
