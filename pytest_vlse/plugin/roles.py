@@ -3,7 +3,6 @@
 Workers collect and run. The controller alone touches files, so workers may be on other machines.
 """
 
-
 import pytest
 
 from pytest_vlse.errors import InputError

@@ -64,6 +64,10 @@ class Edition(Stored, frozen=True):
     intervals: int = 1
     insides: str = ""  # a digest of what an emulator's label leaves out, such as a closure's values
 
+    def is_another_model_than(self, other: "Edition") -> bool:
+        """False too where either side did not record its insides, as format 1 did not."""
+        return bool(self.insides and other.insides) and self.insides != other.insides
+
 
 Key = tuple[str, Cell, int]
 COLUMNS = ("method", "function", "d", "n", "replicate", "status", "size")

@@ -295,7 +295,8 @@ def _conflicts(records: list[Record]) -> list[str]:
             duplicates.append((first, record))
         if record.data:
             first = by_case.setdefault((record.cell, record.replicate), record)
-            if first.data and not first.data.matches(record.data):
+            has_other_data = first.data and not first.data.matches(record.data)
+            if has_other_data or first.yardstick.is_another_model_than(record.yardstick):
                 mismatches.append((first, record))
     found = []
     for first, second in duplicates[:1]:
@@ -306,7 +307,7 @@ def _conflicts(records: list[Record]) -> list[str]:
     for first, second in mismatches[:1]:
         found.append(
             f"{first.test} and {second.test} saw different data for {first.case_name} "
-            f"({counted(len(mismatches), 'case')} in all). Give different functions and designs "
-            "different names, and let a design take all its randomness from its rng."
+            f"({counted(len(mismatches), 'case')} in all). Give different functions, designs and "
+            "emulators different names, and let a design take all its randomness from its rng."
         )
     return found

@@ -50,3 +50,19 @@ def test_the_gate_works_on_a_cp1252_console_without_matplotlib(project):
     compared, reported = vlse("compare", "baseline.json", "out"), vlse("report", "out")
     assert (compared.returncode, compared.stderr) == (1, b"")
     assert (reported.returncode, reported.stderr.count(b"\n")) == (4, 1)
+
+
+def test_a_users_own_model_is_gated_where_numba_cannot_be_imported(project):
+    project.write("""
+        @vlse.benchmark(against="linear", **GRID)
+        def test_mine(vlse_case):
+            guess(vlse_case)
+
+        @vlse.benchmark(compare="designs", emulator="linear", against="sobol", **GRID)
+        def test_design(vlse_case):
+            vlse_case.evaluate_design("lhd")
+    """)
+    assert project.save().ret == 0
+    project.pytester.mkdir("broken").joinpath("numba.py").write_text("raise ImportError('no')")
+    project.setenv("PYTHONPATH", str(project.path / "broken"), prepend=os.pathsep)
+    project.gate(apart=True).assert_outcomes(passed=41)

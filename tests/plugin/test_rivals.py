@@ -93,6 +93,10 @@ def test_two_closures_of_one_factory_need_names(project):
     assert "both called 'build'" in project.run("--vlse").text
     write("made(1)", "made(1)")
     assert project.run("--vlse").ret == 0
+    assert project.save("--vlse-report=one").ret == project.gate().ret == 0
+    write("made(2)", "made(2)")
+    result = project.gate("--vlse-report=two")
+    assert (result.ret, "the baseline's name but other settings" in result.text) == (1, True)
     write("{'one': made(1)}", "{'two': made(2)}")
     assert project.run("--vlse-report=out").ret == 0
     assert {row["emulator"] for row in project.rows()} == {"one", "two"}

@@ -22,6 +22,10 @@ _NOISE_CHANGED = (
     "Function of your own, version 0.1 took that scale from 2,000 extra runs, and it now comes "
     "from the test runs. If the baseline is that old, save it again."
 )
+_OTHER_EMULATOR = (
+    "The emulator that scores the designs has the baseline's name but other settings, in {}. "
+    "Restore them, or save a baseline with the new ones."
+)
 _NEW_INTERVALS = "The baseline has no intervals for {}: save to gate them."
 _YARDSTICK = "The yardstick changed: pytest-vlse's built-in emulator, which scores the designs, "
 _NEW_YARDSTICK_INTERVALS = (
@@ -105,6 +109,9 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
             is_noise = has_same_points and new.cell.settings.noise
             problems[_NOISE_CHANGED if is_noise else _DATA_CHANGED].append(new)
             continue
+        if old.yardstick.is_another_model_than(new.yardstick):
+            problems[_OTHER_EMULATOR].append(new)
+            continue
         wanted = gated_metrics(new.policy, old)
         metrics = [metric for metric in wanted if _same_yardstick(pair, metric)]
         # Also beside a missing score, or accepting that change would hide a loss in the others.
@@ -151,9 +158,9 @@ def _missing_score(pair: Pair) -> str:
 def _same_yardstick(pair: Pair, metric: str) -> bool:
     """Whether a design study's built-in emulator measures this score as it did before."""
     old, new = pair.before.yardstick, pair.after.yardstick
-    if old == new or metric not in SCORES or SCORES[metric].of not in ("mean", "intervals"):
+    if metric not in SCORES or SCORES[metric].of not in ("mean", "intervals"):
         return True
-    return SCORES[metric].of == "mean" and old.mean == new.mean
+    return old.mean == new.mean and (SCORES[metric].of == "mean" or old.intervals == new.intervals)
 
 
 def _same_design(pair: Pair) -> bool:
