@@ -93,6 +93,26 @@ BUILT_IN = (
         r"gradient boosting of trees \citep{friedman2001}",
     ),
     _emulator("mlp", ".wrapped.scikit_learn:MLP", "a neural network with one hidden layer"),
+    _emulator(
+        "vecchia",
+        ".vecchia:VecchiaGP",
+        r"a Gaussian process with the scaled Vecchia approximation \citep{katzfuss2022}",
+    ),
+    _emulator(
+        "rgasp",
+        ".robust_gp:RobustGP",
+        r"a robust Gaussian process \citep{gu2018}",
+        on_noise="rgasp_nugget",
+    ),
+    _emulator(
+        "rgasp_nugget",
+        ".robust_gp:RobustGP",
+        r"a robust Gaussian process with an estimated nugget \citep{gu2018}",
+        settings={"nugget": True},
+    ),
+    _emulator(
+        "pce", ".chaos:PolynomialChaos", r"a sparse polynomial chaos expansion \citep{blatman2011}"
+    ),
     _design("uniform", ".sampling:uniform", "a uniform random sample"),
     _design("lhd", ".sampling:lhd", r"a random Latin hypercube \citep{mckay1979}"),
     _design("sobol", ".sampling:sobol", r"a Sobol' sequence \citep{sobol1967}"),

@@ -13,6 +13,7 @@ from pytest_vlse.arrays import Array, mean_and_sd
 from pytest_vlse.errors import LimitError
 
 _VALUES_PER_BLOCK = 2**19
+_ROUNDING = 16 * np.finfo(np.float64).eps
 
 
 class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -30,8 +31,8 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "Fit a subset, or use a method made for large data."
             )
         self.x_low_, span = x.min(axis=0), np.ptp(x, axis=0)
-        # A constant input says nothing, so every value of it maps to 0.
-        self.x_span_ = np.where(span > 0, span, np.inf)
+        # An input that is constant up to rounding says nothing, so every value of it maps to 0.
+        self.x_span_ = np.where(span > _ROUNDING * np.abs(self.x_low_), span, np.inf)
         is_constant = outputs.min() == outputs.max()
         self.y_mean_, self.y_sd_ = (
             (float(outputs[0]), 0.0) if is_constant else mean_and_sd(outputs, ddof=1)

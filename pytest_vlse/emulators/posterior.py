@@ -39,7 +39,7 @@ class PosteriorEmulator(Emulator):
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.9; got {level!r}.")
         x = self._checked(X)
-        deviates = _deviates(self._n_states) if self.y_sd_ else np.zeros((2, 1))
+        deviates = self._deviates() if self.y_sd_ else np.zeros((2, 1))
         gives_draws = deviates.size * len(x) <= _MOST_VALUES
         tails = [(1 - level) / 2, (1 + level) / 2]
         mean, spread = np.zeros(len(x)), np.zeros((deviates.size if gives_draws else 2, len(x)))
@@ -64,6 +64,10 @@ class PosteriorEmulator(Emulator):
         """
         raise NotImplementedError
 
+    def _deviates(self) -> Array:
+        """Values of mean 0 and sd 1 that give each state's distribution its shape."""
+        return _normal_deviates(self._n_states)
+
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         means, sds = self._moments(x, with_sd)
         mean = _average(means)
@@ -79,7 +83,7 @@ def _average(rows: Array) -> Array:
     return np.asarray(total / len(rows))
 
 
-def _deviates(states: int) -> Array:
+def _normal_deviates(states: int) -> Array:
     """Standard normal values to add to the states' means, of shape (states, draws from each).
 
     Evenly spaced quantiles have far less Monte Carlo error than random values. In the order of the

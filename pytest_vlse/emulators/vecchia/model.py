@@ -1,0 +1,108 @@
+"""The `VecchiaGP` estimator."""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.option_checks import check_counts
+from pytest_vlse.emulators.repeats import distinct_runs
+from pytest_vlse.emulators.vecchia.predictors import Local, Whole
+from pytest_vlse.emulators.vecchia.search import estimate
+
+
+class VecchiaGP(Emulator):
+    """A Gaussian process for many runs, in which each point depends only on its nearest runs.
+
+    This is the scaled Vecchia approximation of Katzfuss, Guinness and Lawrence (2022, SIAM/ASA
+    Journal on Uncertainty Quantification 10): nearness is measured with each input scaled by its
+    relevance. The smoothness and the noise are estimated too.
+
+    Parameters
+    ----------
+    neighbours : int
+        How many runs each prediction uses. More are more accurate, above all on noisy outputs, and
+        slower. With no more runs than this, the process is exact.
+    random_state : int, Generator or None
+        The order of the runs.
+
+    Attributes
+    ----------
+    relevance_ : array of shape (d,)
+        The range of each input over the distance across which the output stays correlated. It has
+        no units, so inputs can be compared; 0 for a constant input.
+    theta_ : array of shape (d,)
+    smoothness_ : float
+        The same correlation as `GP("matern")` states it, in the units of X.
+    noise_sd_ : float
+        In the units of y; 0 unless the runs show noise.
+    """
+
+    most_runs = 1_000_000
+
+    def __init__(self, neighbours: int = 150, random_state: Any = None) -> None:
+        self.neighbours = neighbours
+        self.random_state = random_state
+
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from the cache."""
+        _warm_up()
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
+        check_counts(self, neighbours=2)
+        super().fit(X, y)
+        if not self.y_sd_:
+            self.relevance_, self.theta_ = np.zeros((2, self.n_features_in_))
+            self.smoothness_, self.noise_sd_ = math.inf, 0.0
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
+        """The mean and, with `return_std`, the sd: that of a new noisy run if `include_noise`."""
+        if not (return_std and include_noise):
+            return super().predict(X, return_std)
+        mean, sd = super().predict(X, return_std)
+        return mean, np.hypot(sd, self.noise_sd_)
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        kept = rng.permutation(distinct_runs(x, y))
+        x, y, is_exact = x[kept], y[kept], len(kept) <= self.neighbours
+        found, is_noisy = estimate(x, y, is_exact)
+        predictors = [
+            Whole(x, y, parameters) if is_exact else Local(x, y, parameters, self.neighbours)
+            for parameters in found
+        ]
+        self.predictor_, (errors, shares, variances) = min(
+            ((predictor, predictor.left_out()) for predictor in predictors),
+            key=lambda pair: np.abs(pair[1][0]).mean(),
+        )
+        parameters = self.predictor_.parameters
+        self.relevance_ = np.where(np.isinf(self.x_span_), 0.0, parameters.relevance)
+        self.theta_ = parameters.correlation.theta / self.x_span_**parameters.correlation.power
+        self.smoothness_ = parameters.smoothness
+        self.noise_share_ = parameters.nugget if is_noisy else 0.0
+        factor = float(np.mean(errors**2 / (shares * variances)))
+        self.noise_sd_ = self.y_sd_ * math.sqrt(self.noise_share_ * factor * variances.mean())
+        # The left-out runs helped to choose the parameters, which flatters them.
+        self.factor_ = factor * (1 + 2 * (np.count_nonzero(self.relevance_) + 1) / len(y)) ** 2
+        self.gaps_ = Gaps(x, lambda points: self.predictor_.predict(points, False)[0])
+
+    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        mean, shares, variances = self.predictor_.predict(x, with_sd)
+        sd = np.sqrt(self.factor_ * variances * (shares - self.noise_share_).clip(0))
+        return mean, self.gaps_.widen(x, sd)
+
+    def _values_per_point(self) -> int:
+        return 3 * (self.neighbours + int(self.n_features_in_))
+
+
+@functools.cache
+def _warm_up() -> None:
+    x = np.linspace(0, 1, 4)[:, None]
+    for neighbours in (2, 4):
+        VecchiaGP(neighbours, random_state=0).fit(x, x[:, 0] ** 2).predict(x)
