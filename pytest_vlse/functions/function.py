@@ -11,7 +11,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.functions import returned
 from pytest_vlse.functions.cache import Cache
 from pytest_vlse.functions.gradients import checked_gradient, gradient_at
-from pytest_vlse.functions.levels import check_points, checked_levels
+from pytest_vlse.functions.levels import categorical, check_points, checked_levels
 from pytest_vlse.settings import switch
 
 MOST_INPUTS = 1000
@@ -34,7 +34,8 @@ class Function:
     source
         A citation.
     gradient
-        Maps native inputs (m, d) to the partial derivatives with respect to them, (m, d).
+        Maps native inputs (m, d) to the partial derivatives with respect to them, (m, d), or
+        (m, k, d) with k `outputs`.
     low_fidelity
         A cheap version: a formula of the same inputs, or a `Function` on the same box.
     levels
@@ -99,8 +100,6 @@ class Function:
         self.levels = checked_levels(name, levels, self.lower, self.upper)
         self._gradient = checked_gradient(name, gradient, self.levels)
         self.outputs = _checked_outputs(name, outputs)
-        if self.outputs and gradient is not None:
-            raise InputError(f"{name} has several outputs. Make a Function for each gradient.")
         self.drop_failed = switch(drop_failed, "drop_failed")
         self.low_fidelity = self._cheap_version(low_fidelity)
         self.cache = None
@@ -163,11 +162,12 @@ class Function:
         return self._gradient is not None
 
     def gradient(self, x: ArrayLike) -> Array:
-        """The (m, d) partial derivatives with respect to the native inputs `x`."""
-        return gradient_at(self.label, self._gradient, self._points(x, "x").reshape(-1, self.d))
+        """The partial derivatives by the native inputs: (m, d), or (m, k, d) with k outputs."""
+        points = self._points(x, "x").reshape(-1, self.d)
+        return gradient_at(self.label, self._gradient, points, len(self.outputs))
 
     def unit_gradient(self, u: ArrayLike) -> Array:
-        """The (m, d) partial derivatives of `f(f.from_unit(u))` with respect to `u`."""
+        """The partial derivatives of `f(f.from_unit(u))` with respect to `u`."""
         native = self.from_unit(u).reshape(-1, self.d)
         return self.gradient(native) * self._stretch_slope(native)
 
@@ -187,9 +187,9 @@ class Function:
 
     def _stretch(self, unit: Array) -> Array:
         native = self.lower + unit * (self.upper - self.lower)
-        for column, count in enumerate(self.levels):
-            if count:  # Each level has an equal share of the unit interval.
-                native[:, column] = self.lower[column] + np.floor(unit[:, column] * count)
+        for column, count in categorical(self.levels).items():
+            # Each level has an equal share of the unit interval.
+            native[:, column] = self.lower[column] + np.floor(unit[:, column] * count)
         return native
 
     def _stretch_slope(self, native: Array) -> Array:

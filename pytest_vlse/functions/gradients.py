@@ -23,20 +23,22 @@ def checked_gradient(name: str, given: Gradient | None, levels: Levels) -> Gradi
     return given
 
 
-def gradient_at(name: str, gradient: Gradient | None, points: Array) -> Array:
-    """The finite (m, d) partial derivatives at native points."""
+def gradient_at(name: str, gradient: Gradient | None, points: Array, outputs: int) -> Array:
+    """The finite partial derivatives at native points: (m, d), or (m, outputs, d) if not 0."""
     if gradient is None:
         raise InputError(
             f"{name} has no gradient. In the library, those with the trait differentiable have "
             "one. Give a Function of your own its gradient=."
         )
     m, d = points.shape
-    if m == d > 1:  # On a square batch, a transposed answer has the right shape.
-        return np.vstack([gradient_at(name, gradient, part) for part in (points[:-1], points[-1:])])
+    shape = (m, outputs, d) if outputs else (m, d)
+    if m > 1 and m in shape[1:]:  # An answer with the points on another axis would pass.
+        parts = points[:-1], points[-1:]
+        return np.concatenate([gradient_at(name, gradient, part, outputs) for part in parts])
     slopes = as_floats(gradient(points.copy()), f"The gradient of {name}")
-    if slopes.shape != (m, d) and not (d == 1 and slopes.shape == (m,)):
+    if slopes.shape != shape and not (d == 1 and slopes.shape == shape[:-1]):
         raise InputError(
-            f"The gradient of {name} has shape {slopes.shape}; expected ({m}, {d}), a row for each "
-            "point. Join the partial derivatives with np.column_stack."
+            f"The gradient of {name} has shape {slopes.shape}; expected {shape}, a row for each "
+            "point. Join the partial derivatives with np.stack(..., axis=-1)."
         )
-    return slopes.reshape(m, d)
+    return slopes.reshape(shape)

@@ -31,10 +31,15 @@ def checked_levels(name: str, given: object, lower: Array, upper: Array) -> Leve
     return levels
 
 
+def categorical(levels: Levels) -> dict[int, int]:
+    """The number of levels of each categorical input, by its column."""
+    return {column: count for column, count in enumerate(levels) if count}
+
+
 def check_points(name: str, points: Array, levels: Levels, lower: Array) -> None:
     """Refuse native inputs that lie between two levels, or beyond them."""
-    for column in np.flatnonzero(levels):
-        allowed = int(lower[column]) + np.arange(levels[column])
+    for column, count in categorical(levels).items():
+        allowed = int(lower[column]) + np.arange(count)
         if (strays := np.setdiff1d(points[:, column], allowed)).size:
             raise InputError(
                 f"Input {column + 1} of {name} takes the levels {allowed.tolist()}; got "

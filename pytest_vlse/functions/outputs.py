@@ -27,6 +27,7 @@ class Output(Function):
             whole.upper,
             traits=whole.traits,
             source=whole.source,
+            gradient=self._slopes if whole.has_gradient else None,
             low_fidelity=cheap and Output(cheap, name, study),
             levels=whole.levels,
             drop_failed=whole.drop_failed,
@@ -38,6 +39,9 @@ class Output(Function):
 
     def _identity(self) -> tuple[object, ...]:
         return self._whole, self._column
+
+    def _slopes(self, points: Array) -> Array:
+        return self._whole.gradient(points)[:, self._column]
 
     def _simulated(self, points: Array) -> Array:
         if not self.study:

@@ -9,6 +9,7 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.designs.sampling import lhd
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.functions import Dataset, Function
+from pytest_vlse.functions.levels import categorical
 from pytest_vlse.settings import Settings
 from pytest_vlse.sizes import Size
 
@@ -54,7 +55,7 @@ class Extras(NamedTuple):
 def coded(function: Subject, unit: Array) -> Array:
     """A copy of points of the cube, with each categorical input as its level code: 0, 1, ..."""
     points = unit.copy()
-    if (columns := np.flatnonzero(function.levels)).size:
+    if columns := list(categorical(function.levels)):
         if isinstance(function, Dataset):
             codes = np.rint(function.lower + unit * (function.upper - function.lower))
         else:

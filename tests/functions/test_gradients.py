@@ -128,3 +128,15 @@ def test_an_own_gradient_is_native_and_is_mapped_to_the_cube():
 def test_a_bad_own_gradient_is_refused(gradient, message, m):
     with pytest.raises(InputError, match=message):
         own(gradient).gradient(np.ones((m, 2)))
+
+
+def test_each_of_several_outputs_has_its_gradient():
+    def slopes(x):
+        return np.stack([x[:, ::-1], np.ones_like(x)], axis=1)
+
+    def formula(x):
+        return np.column_stack([x.prod(axis=1), x.sum(axis=1)])
+
+    both = Function("f", formula, [0, 10], [2, 20], outputs=["product", "sum"], gradient=slopes)
+    for name in both.outputs:
+        assert worst_error(both.output(name), lhd(2, 2, 0)) < 1e-6
