@@ -89,6 +89,8 @@ the test outputs are constant, `nse` is empty and methods are still ranked by `r
 
 A function may also bring its [`gradient`](gradients.md), a cheap version as
 [`low_fidelity`](two-fidelities.md), and the [`levels`](categories.md) of its categorical inputs.
+It may have [several outputs](several-outputs.md) and, if it is [costly](costly-simulators.md),
+a cache.
 
 ## A function for each replicate
 

@@ -165,7 +165,7 @@ def _levels(given: Mapping[str, Any], kind: Kind) -> list[dict[str, Any]]:
 
 def _yardsticks(given: Any, keyword: MethodKind) -> list[Named]:
     is_sweep = isinstance(given, list | tuple | set | frozenset) and not _is_points(given)
-    found = []
+    found: list[Named] = []
     for entry in listed(given, keyword) if is_sweep else [given]:
         if isinstance(entry, Mapping):
             found += map(Named._make, parse_methods(entry, keyword, keyword).items())
@@ -187,5 +187,7 @@ def _is_points(given: Collection[Any]) -> bool:
 def _settled(level: dict[str, Any], kind: Kind) -> tuple[Settings, dict[str, Size], object]:
     points = {name: value for name, value in level.items() if isinstance(value, Size)}
     yardstick: Named = level[kind.yardstick]
-    stored = level | dict.fromkeys(points, 0) | {kind.yardstick: yardstick.name, kind.method: ""}
+    stored: dict[str, Any] = (
+        level | dict.fromkeys(points, 0) | {kind.yardstick: yardstick.name, kind.method: ""}
+    )
     return Settings(**stored), points, yardstick.method
