@@ -72,6 +72,11 @@ BUILT_IN = (
         r"a Gaussian process with an estimated nugget \citep{sacks1989}",
         settings={"nugget": True},
     ),
+    _emulator(
+        "auto",
+        ".auto:AutoGP",
+        r"a weighted average of Gaussian processes \citep{sacks1989} with warps and trends",
+    ),
     _emulator("tgp", ".treed_gp:TreedGP", r"a Bayesian treed Gaussian process \citep{gramacy2008}"),
     _emulator("bass", ".bass:BASS", r"Bayesian adaptive spline surfaces \citep{francom2020}"),
     _emulator(

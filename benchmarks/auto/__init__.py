@@ -1,0 +1,1 @@
+"""The cases and measurements of `auto_gp.py`."""

@@ -1,0 +1,73 @@
+"""One fitted Gaussian process of the average."""
+
+import math
+
+import numpy as np
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.algebra.kriging import Kriging
+from pytest_vlse.emulators.auto import warps
+from pytest_vlse.emulators.auto.correlation import Factors
+from pytest_vlse.emulators.auto.recipes import Part, trend_terms
+from pytest_vlse.emulators.auto.search import Optimum
+
+# A warped prediction is skewed. Its sd is that of the normal with as wide a 90% interval.
+_REACH = 1.645
+# Far enough from the runs to be correlated with none, and no square of it overflows.
+_FAR = 1e30
+
+
+class Member:
+    """A process with the parameters of an optimum, given inputs and outputs in [0, 1].
+
+    Attributes
+    ----------
+    errors, error_sds
+        Each output less its prediction from the other runs, and the sd expected of that.
+    nugget_variance
+        In the outputs' units, averaged over the runs.
+    """
+
+    def __init__(self, optimum: Optimum, x: Array, y: Array) -> None:
+        self.optimum, self.table, self.parts = optimum, optimum.table, optimum.recipe.parts
+        self.size = x.shape[1] + (Part.RIDGE in self.parts)
+        factors = Factors(optimum.recipe.family, np.empty(self.size), np.empty(self.size))
+        warps.set_shares(self.table, factors.shares, factors.rests)
+        warped, noise = np.empty((3, len(y))), math.exp(self.table[warps.NOISE, -1])
+        warps.warp_outputs(self.table, y, warped)
+        z, (features, heights, regressors) = warped[0], self._place(x)
+        self.kriging = Kriging(features, z / heights, regressors, factors, noise, True)
+        errors, sds = self.kriging.leave_one_out()
+        predicted, self.error_sds = self._unwarped(z - heights * errors, heights * sds)
+        self.errors = y - predicted
+        self._nugget = noise * self.kriging.variance
+        sds = self._unwarped(z, heights * math.sqrt(self._nugget))[1] if noise else 0.0
+        self.nugget_variance = float(np.mean(np.square(sds)))
+
+    def predict(self, x: Array, with_sd: bool, nugget_share: float) -> tuple[Array, Array]:
+        """The median at points (m, d) and, if `with_sd`, the sd with this share of the nugget."""
+        features, heights, regressors = self._place(x.clip(-_FAR, _FAR))
+        mean, sd = self.kriging.predict(features, regressors, with_sd)
+        return self._unwarped(
+            heights * mean, heights * np.sqrt(sd**2 + nugget_share * self._nugget)
+        )
+
+    def _place(self, x: Array) -> tuple[Array, Array, Array]:
+        """The points' features, the process's amplitude at each, and the regressors over that."""
+        m, d = x.shape
+        bent, by_bend = np.empty((2, d, m))
+        features, log_heights = np.empty((self.size, m)), np.empty(m)
+        warps.place(self.table, np.ascontiguousarray(x.T), bent, by_bend, features, log_heights)
+        heights = np.exp(log_heights)
+        return (
+            features.T,
+            heights,
+            self.optimum.trend.regressors(trend_terms(self.parts, x)) / heights[:, None],
+        )
+
+    def _unwarped(self, z: Array, sd: Array) -> tuple[Array, Array]:
+        if Part.LOG not in self.parts:
+            return z, sd
+        quantiles = np.array([z - _REACH * sd, z, z + _REACH * sd])
+        low, median, high = warps.unwarp_outputs(self.table, quantiles)
+        return median, (high - low) / (2 * _REACH)

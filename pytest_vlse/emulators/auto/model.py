@@ -1,0 +1,107 @@
+"""The `AutoGP` estimator."""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.auto.blend import Blend
+from pytest_vlse.emulators.auto.describe import Choice, choice_of, importances, summarize
+from pytest_vlse.emulators.auto.plan import fit_blend
+from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.errors import InputError
+
+
+class AutoGP(Emulator):
+    """A weighted average of Gaussian processes, with nothing to choose.
+
+    Its members differ in smoothness, trend, interactions and warps of the inputs and the output.
+    It finds out by itself whether the outputs are noisy.
+
+    Parameters
+    ----------
+    random_state : int, Generator or None
+        Where the searches start.
+
+    Attributes
+    ----------
+    members_ : list of Choice
+        What each member with any weight is and estimated, the heaviest first.
+    noise_sd_ : float
+        The sd of the noise, in the units of y; 0 if none was found.
+    importances_ : array of shape (d,)
+        Each input's total effect on the prediction, as shares that add to 1. All are 0 if the
+        prediction is constant.
+    """
+
+    most_runs = 5000
+
+    def __init__(self, random_state: Any = None) -> None:
+        self.random_state = random_state
+
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from the cache."""
+        _warm_up()
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
+        self._blend: Blend | None = None
+        self.members_: list[Choice] = []
+        self.noise_sd_ = 0.0
+        return super().fit(X, y)
+
+    def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
+        """The mean at each row of X and, with `return_std`, its sd, or that of a new noisy run."""
+        if not return_std:
+            return super().predict(X)
+        mean, sd = super().predict(X, return_std=True)
+        return mean, np.hypot(sd, self.noise_sd_) if include_noise else sd
+
+    @property
+    def importances_(self) -> Array:
+        shares = np.zeros(self.n_features_in_)
+        if self._blend is not None:
+            shares[self._varies] = importances(self._blend, self._x)
+        return shares
+
+    def summary(self) -> str:
+        """What the fit chose, and which inputs matter, as text to print."""
+        shares = self.importances_
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(len(shares))])
+        return summarize(self.members_, self.noise_sd_, self.y_sd_, list(names), shares)
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        self._varies = np.flatnonzero(np.ptp(x, axis=0))
+        if not len(self._varies):
+            raise InputError("Every input is constant, so there is nothing to fit. Vary an input.")
+        self._low, self._range = float(y.min()), float(np.ptp(y))
+        self._x, y = _without_copies(x[:, self._varies], (y - self._low) / self._range)
+        self._blend = blend = fit_blend(self._x, y, rng)
+        self.noise_sd_ = blend.noise_sd * self._range * self.y_sd_
+        self.members_ = [
+            choice_of(member, float(weight), self._varies, x.shape[1])
+            for member, weight in zip(blend.members, blend.weights, strict=True)
+        ]
+
+    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        assert self._blend is not None
+        mean, sd = self._blend.predict(x[:, self._varies], with_sd)
+        return self._low + self._range * mean, self._range * sd
+
+    def _values_per_point(self) -> int:
+        return 8 * int(self.n_features_in_) + 100 + 4 * len(self.members_)
+
+
+def _without_copies(x: Array, y: Array) -> tuple[Array, Array]:
+    """Runs that repeat both inputs and output count once. Those that disagree show the noise."""
+    kept = np.sort(np.unique(np.column_stack([x, y]).round(7), axis=0, return_index=True)[1])
+    return x[kept], y[kept]
+
+
+@functools.cache
+def _warm_up() -> None:
+    x = np.linspace(0, math.pi, 4)[:, None]
+    AutoGP(random_state=0).fit(x, np.cos(x[:, 0])).predict(x)
