@@ -25,7 +25,7 @@ from pytest_vlse.scores import score
 from pytest_vlse.study.predictions import Predictions
 
 FUNCTIONS = ["branin", "franke", "ishigami", "friedman", "otl_circuit", "piston", "borehole"]
-FUNCTIONS += ["wing_weight"]
+FUNCTIONS += ["wing_weight"]  # The thresholds were chosen on these eight.
 
 
 class Kernel:
@@ -127,6 +127,9 @@ def diagnoses(first, second, change):
 
 def causes(diagnosis):
     names = set()
+    # "outgrown" states a consequence of larger errors, and no cause.
+    if diagnosis.intervals and diagnosis.intervals.fault != "outgrown":
+        names.add(diagnosis.intervals.fault)
     for pattern in diagnosis.patterns:
         match pattern:
             case Bias() | Slope():
@@ -151,6 +154,9 @@ def trials(first, second):
         for ratio in (1.2, 2):
             found = diagnoses(first, second, lambda s, a=addition, r=ratio: damaged(s, a, r))
             yield name, ratio, wanted, found
+    if all(sample.reach is not None for sample in second[1].values()):
+        found = diagnoses(first, second, lambda sample: sample._replace(reach=sample.reach / 3))
+        yield "intervals a third as wide", 1, "narrow", found
 
 
 def main(functions):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.explain.diagnosis import Diagnosis, diagnose
-from pytest_vlse.analysis.explain.suspects import Suspect, suspects
+from pytest_vlse.analysis.explain.suspects import Suspect, behind_a_failure, suspects
 from pytest_vlse.errors import InputError
 from pytest_vlse.report import explanation as words
 from pytest_vlse.report.blocks import Block, Command, Heading, Table
@@ -24,6 +24,10 @@ class Results(NamedTuple):
     versions: Mapping[str, str]
     run: Run | None  # None for a baseline file
 
+    @property
+    def rules(self) -> Rules:
+        return self.run.header.rules if self.run else Rules()
+
     @classmethod
     def read(cls, path: Path) -> "Results":
         if path.is_dir():
@@ -40,8 +44,7 @@ class Results(NamedTuple):
 def explain(before: Path, now: Path, case: str | None = None, *, most: int = 1) -> list[Block]:
     """The summary of the `most` worst cases among those named. Their page is written in `now`."""
     old, new = Results.read(before), Results.read(now)
-    rules = new.run.header.rules if new.run else Rules()
-    return _explained(old, new, suspects(old.records, new.records, rules, case)[:most])
+    return _explained(old, new, suspects(old.records, new.records, new.rules, case)[:most])
 
 
 def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block]:
@@ -51,25 +54,11 @@ def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block
     """
     try:
         old, new = Results.read(before), Results.read(now)
-        rules = new.run.header.rules if new.run else Rules()
-        found = suspects(old.records, new.records, rules)
-        worse = [
-            s for s in found if s.method_regressed and s.cell.over_own.mean() > s.cell.allowance
-        ]
-        gated = {record.method for record in new.records if record.policy.gated}
-        chosen = _varied([s for s in worse if s.case.after.method in gated], most)
+        gated = [record for record in new.records if record.policy.gated]
+        chosen = behind_a_failure(suspects(old.records, gated, new.rules), most)
         return _explained(old, new, chosen) if chosen else []
     except (InputError, OSError):
         return []
-
-
-def _varied(found: list[Suspect], most: int) -> list[Suspect]:
-    """The first few, with a second cell of a function only if no other function is left."""
-    firsts: dict[object, int] = {}
-    for position, suspect in enumerate(found):
-        firsts.setdefault((suspect.case.after.method, suspect.case.after.cell.function), position)
-    positions = dict.fromkeys([*firsts.values(), *range(len(found))])
-    return [found[position] for position in list(positions)[:most]]
 
 
 def _explained(old: Results, new: Results, chosen: list[Suspect]) -> list[Block]:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_vlse.results import journal, kept_file
+
 SSHD = shutil.which("sshd", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
 pytestmark = pytest.mark.skipif(not SSHD, reason="needs OpenSSH's sshd")
 
@@ -52,10 +54,12 @@ def test_remote_workers_need_no_shared_folder(project, ssh_config, tmp_path):
     assert project.save("--vlse-report=local", "--vlse-seed=3").ret == 0
     worker = f"--tx=2*ssh=remote//ssh_config={ssh_config}//python={sys.executable}//chdir={remote}"
     worker += "//env:PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
-    flags = "--dist=worksteal", "--vlse-seed=3", "--vlse-report=out"
+    flags = "--dist=worksteal", "--vlse-seed=3", "--vlse-report=out", "--vlse-keep"
 
     project.gate(worker, *flags).assert_outcomes(passed=11)
     assert project.results("out") == project.results("local")
+    records = journal.read(project.path / "out").records()
+    assert len(kept_file.samples(project.path / "out", records)) == 10
     assert not {"out", ".vlse", "baseline.json"} & {path.name for path in remote.iterdir()}
 
     harmed = project.gate(f"{worker}//env:HARM=2", *flags)

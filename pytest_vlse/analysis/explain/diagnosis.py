@@ -125,7 +125,8 @@ def _intervals(suspect: Suspect, before: Samples, now: Samples) -> Intervals | N
         shrank = widths.mean() < -0.05 if len(widths) else errors.mean() < 0.02
         return Intervals("narrow" if shrank else "outgrown", *facts)
     beyond_errors = log_ratios(pairs, "interval_score") - np.maximum(errors, 0)
-    if new.mean() > max(level, old.mean() - 1e-6) and agree(beyond_errors - 2 * least):
+    misses_too_few = new.mean() > max((1 + level) / 2, old.mean() - 1e-6)
+    if misses_too_few and agree(beyond_errors - 2 * least):
         return Intervals("wide", *facts)
     return None
 

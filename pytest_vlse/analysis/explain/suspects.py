@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
+from pytest_vlse.analysis.explain.losses import agree
 from pytest_vlse.analysis.gate.changes import CellChange
 from pytest_vlse.analysis.gate.judging import weigh_pairs
 from pytest_vlse.analysis.gate.pairing import Pair, pair_up
+from pytest_vlse.analysis.gate.rule import COLLAPSE
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Rules
@@ -38,6 +41,23 @@ def suspects(
     for suspect in found:
         worst.setdefault(suspect.case.after.key[:2], suspect)
     return list(worst.values())
+
+
+def behind_a_failure(found: Sequence[Suspect], most: int) -> list[Suspect]:
+    """The first few cells that clearly got worse, from as many functions as there are."""
+    regressed = [suspect for suspect in found if suspect.method_regressed]
+    # A slight loss everywhere fails the gate, though no one cell shows it.
+    worse = [suspect for suspect in regressed if _is_clear(suspect.cell)] or regressed[:1]
+    firsts: dict[object, int] = {}
+    for position, (case, *_) in enumerate(worse):
+        firsts.setdefault((case.after.method, case.after.cell.function), position)
+    positions = dict.fromkeys([*firsts.values(), *range(len(worse))])
+    return [worse[position] for position in list(positions)[:most]]
+
+
+def _is_clear(cell: CellChange) -> bool:
+    collapsed = np.minimum(cell.over_own, cell.over_median).max() > np.log(COLLAPSE)
+    return bool(collapsed or agree(cell.over_own - cell.allowance))
 
 
 def names_of(record: Record) -> set[str]:
