@@ -25,6 +25,7 @@ class Assignment(Struct, frozen=True):
 
     request: Request
     done: frozenset[str]  # the tasks that passed before a resumption
+    keep: bool = False  # whether to send predictions with the outcomes
 
 
 def declared(

@@ -38,11 +38,8 @@ class Controller:
         self._reference = reference.read(name, config.invocation_params.dir) if name else None
         self._is_dry = flags.is_dry_run(config.option)
         self._recorder = Recorder(
-            options.resume or options.report,
-            resume=bool(options.resume),
-            keep=bool(config.option.vlse_keep),
+            options.resume or options.report, resume=bool(options.resume), keep=options.keep
         )
-        config.option.vlse_keep = self._recorder.keeps or None  # xdist hands it to the workers.
         config.add_cleanup(self._recorder.close)
         if self._recorder.folder and not self._is_dry:
             folder.withdraw(self._recorder.folder, resume=bool(options.resume))
@@ -51,7 +48,7 @@ class Controller:
             page_writer()  # A refusal comes before any work.
         earlier = self._recorder.earlier
         done = earlier.passed_tasks() if earlier else ()
-        self.assignment = Assignment(options.request, frozenset(done))
+        self.assignment = Assignment(options.request, frozenset(done), self._recorder.keeps)
         self._plan: Plan | None = None
         self.crashes = Crashes(config, self._record)
         self.sigterm = Sigterm()

@@ -27,6 +27,7 @@ class Options:
     partial: bool
     prune: bool
     html: bool
+    keep: bool = False
     beside: Path | None = None
 
 
@@ -55,6 +56,7 @@ def parse_options(config: pytest.Config) -> Options:
         parse_rules({n: _ini(config, f"vlse_{n}") for n in Rules.__struct_fields__}, "vlse_{}"),
         *(baseline, save, report, resume),
         *(bool(config.getoption(f"--vlse-{name}")) for name in ("partial", "prune", "html")),
+        keep=bool(config.getoption("--vlse-keep")),
         beside=beside,
     )
     _check_combination(options, config)

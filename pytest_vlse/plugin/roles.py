@@ -36,6 +36,7 @@ def register(config: pytest.Config) -> None:
         config.pluginmanager.register(controller.sigterm, "vlse-sigterm")
         if config.getoption("--vlse-plan"):
             config.pluginmanager.register(Planning(config), "vlse-planning")
-        collection = Collection(controller.assignment, controller.receive_plan)
+        assignment = controller.assignment
+        collection = Collection(assignment, controller.receive_plan)
     config.pluginmanager.register(collection, "vlse-collection")
-    config.pluginmanager.register(Worker(watcher), "vlse-worker")
+    config.pluginmanager.register(Worker(watcher, keep=assignment.keep), "vlse-worker")

@@ -21,7 +21,8 @@ _DEADLINE = pytest.StashKey[float]()
 
 
 class Worker:
-    def __init__(self, watcher: CodeWatcher) -> None:
+    def __init__(self, watcher: CodeWatcher, *, keep: bool) -> None:
+        self._keep = keep
         self._watcher = watcher
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
@@ -35,7 +36,7 @@ class Worker:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if job := item.stash.get(JOB, None):
-            item.stash[TALLY] = Tally(job.task, keep=bool(item.config.getoption("--vlse-keep")))
+            item.stash[TALLY] = Tally(job.task, keep=self._keep)
         return (yield)
 
     @pytest.hookimpl(wrapper=True)

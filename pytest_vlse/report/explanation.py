@@ -180,7 +180,7 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
             words = f"The error runs along {name}: a curve in that input alone holds {share}."
             if shifts is None:
                 return words
-            ends = sorted({int(np.argmin(shifts)), int(np.argmax(shifts))})
+            ends = sorted({int(np.nanargmin(shifts)), int(np.nanargmax(shifts))})
             each = (f"{shifts[end]:+.3g} in {_span([end])}" for end in ends)
             what = "Predictions moved by" if is_paired else "The mean error is"
             return f"{words} {what} {' and '.join(each)}."

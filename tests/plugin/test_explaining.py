@@ -44,7 +44,7 @@ def planted(project, monkeypatch):
     ("plant", "words"),
     [
         ("0.1 * noise - 0.3, 0.3", r"Bias: predictions are too low, with a mean error of -0\.[23]"),
-        ("noise * np.where(abs(x - 0.5).max(1) > 0.45, 0.5, 0.1), 0.2", "near the boundary"),
+        ("noise * np.where(abs(x - 0.5).max(1) > 0.45, 0.5, 0.1), 0.1", "near the boundary"),
         ("0.1 * noise + x[:, 1] - 0.5, 0.3", r"along x2.* -0\.[345]\d* in the lowest 10%"),
         ("noise * np.where(x[:, 0] > 0.8, 0.5, 0.1), 0.2", "along x1, in the highest 20%"),
         ("0.1 * noise, 0.05", r"too narrow: they cover [56]\d%.* 0\.5 times as wide"),

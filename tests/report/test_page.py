@@ -48,7 +48,7 @@ def test_the_gates_verdict_comes_first(page_of, study, labels_in):
     assert headline(page) == "Gate failed: SRR regression in mine; 6 of 6 cases compared."
     name, labels = next(iter(labels_in(page).items()))
     assert name == "gate-mine-rmspe"
-    assert {"baseline", "now", "f-10", "regressed"} <= set(labels)
+    assert {"before", "now", "f-10", "regressed"} <= set(labels)
     assert "2.00x" in page
 
 

@@ -28,7 +28,7 @@ class Slope(NamedTuple):
 class Curve(NamedTuple):
     share: float
     input: str
-    shifts: Array | None  # of the mean error in each tenth, if the replicates share one curve
+    shifts: Array | None  # of the mean error in each tenth, NaN if empty; None if replicates differ
 
 
 def bias(losses: Sequence[Loss]) -> Bias | None:
@@ -93,8 +93,11 @@ def _curve(losses: Sequence[Loss]) -> Curve | None:
     signed = np.einsum("rsb,rb->rs", means, centred.sum(axis=0) - centred)
     if shares[best] < 2 * shares[second] or not _is_new(parts[best], losses, signed, len(inputs)):
         return None
-    is_shared = counts.all() and centred.mean(axis=0).var() > centred.var(axis=1).mean() / 2
-    shifts = (moves * [[loss.unit] for loss in losses]).mean(axis=0)
+    is_shared = centred.mean(axis=0).var() > centred.var(axis=1).mean() / 2
+    with np.errstate(invalid="ignore"):
+        shifts = (counts * moves * [[loss.unit] for loss in losses]).sum(axis=0) / counts.sum(
+            axis=0
+        )
     return Curve(float(shares[best]), inputs[best], shifts if is_shared else None)
 
 
@@ -102,7 +105,8 @@ def _bin_means(loss: Loss, j: int) -> tuple[Array, Array]:
     """The (2, BINS) mean errors along input j, and the number of points in each bin."""
     bins = tenths(loss.sample.x[:, j])
     counts = np.bincount(bins, minlength=BINS).astype(float)
-    return binned(bins, loss.errors) / np.maximum(counts, 1), counts
+    means = binned(bins, loss.errors) / np.maximum(counts, 1)
+    return np.where(counts > 0, means, loss.errors.mean(axis=1, keepdims=True)), counts
 
 
 def _main_effect(loss: Loss, j: int) -> Array:
