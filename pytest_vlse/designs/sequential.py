@@ -2,32 +2,30 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas, solve_triangular
 
 from pytest_vlse.arrays import Array, as_vector
 from pytest_vlse.designs.arguments import as_design, checked
 from pytest_vlse.designs.sampling import lhd, sobol
+from pytest_vlse.designs.variance import Candidates
 from pytest_vlse.emulators.algebra.correlation import Correlation
 from pytest_vlse.emulators.algebra.kriging import Kriging
-from pytest_vlse.emulators.algebra.lanes import WIDTH
-from pytest_vlse.emulators.algebra.panels import TILE, empty_panels, round_up
 from pytest_vlse.emulators.gp import GP
-from pytest_vlse.errors import whole_number
+from pytest_vlse.errors import InputError, whole_number
 from pytest_vlse.streams import Seed
 
 Policy = TypeVar("Policy", bound=Callable[..., Array])
 
 MOST_RUNS = 2000
 MOST_INPUTS = 500
+MOST_IN_A_BATCH = 100
 
-_GROWTH = 0.15  # of the runs so far: the size of a batch, and so the gap between fits
-_CANDIDATES = 512
-_REFERENCES = 512
+_GROWTH = 0.3  # of the runs so far: the size of a batch, and so the gap between fits
+_CANDIDATES_PER_INPUT, _MOST_CANDIDATES = 128, 512
 _STARTS = 2  # A rough theta chooses as well as the best one.
 
 
@@ -50,6 +48,7 @@ def alm(
     rng: Seed = None,
     *,
     batch: int | None = None,
+    remaining: int | None = None,
     noisy: bool = False,
     failed: ArrayLike = (),
 ) -> Array:
@@ -57,9 +56,8 @@ def alm(
 
     The parameters and the result are as for `alc`.
     """
-    process, rng, count = _fitted("alm", x, y, rng, batch, noisy, failed)
-    candidates = _candidates(count, process.x.shape[1], rng)
-    return candidates[_choose(process, candidates, candidates[:0], count)]
+    count = partial(_batch_size, batch, remaining)
+    return _batch("alm", x, y, rng, count, noisy, failed, integrates=False)
 
 
 @_policy
@@ -69,6 +67,7 @@ def alc(
     rng: Seed = None,
     *,
     batch: int | None = None,
+    remaining: int | None = None,
     noisy: bool = False,
     failed: ArrayLike = (),
 ) -> Array:
@@ -80,8 +79,9 @@ def alc(
         The runs so far, at most 2,000: inputs (n, d) on the unit cube, and outputs (n,).
     rng : numpy.random.Generator, int or None
     batch
-        How many runs to choose from one fit; by default 15% of n, rounded up. Each allows for
-        those before it, so the first few of a batch are a good batch too.
+        How many runs to choose together from one fit, at most 100; by default 30% of n.
+    remaining
+        The most that may be chosen.
     noisy
         Whether to estimate a nugget.
     failed
@@ -91,72 +91,52 @@ def alc(
     -------
     ndarray of shape (batch, d)
     """
-    process, rng, count = _fitted("alc", x, y, rng, batch, noisy, failed)
-    d = process.x.shape[1]
-    candidates = _candidates(count, d, rng)
-    return candidates[_choose(process, candidates, sobol(_REFERENCES, d, rng), count)]
+    count = partial(_batch_size, batch, remaining)
+    return _batch("alc", x, y, rng, count, noisy, failed, integrates=True)
+
+
+def _batch(
+    name: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    rng: Seed,
+    count: Callable[[int], int],
+    noisy: bool,
+    failed: ArrayLike,
+    *,
+    integrates: bool,
+) -> Array:
+    runs = as_design(x, "x")
+    n, d, rng = checked(name, len(runs), runs.shape[1], rng, MOST_RUNS, MOST_INPUTS)
+    size = count(n)
+    process = _fitted(runs, as_vector(y, "y", n), rng, noisy, failed)
+    even = lhd(max(min(_CANDIDATES_PER_INPUT * d, _MOST_CANDIDATES), 4 * size), d, rng)
+    points = np.sin(np.pi / 2 * even) ** 2  # denser towards the faces, as the best designs are
+    references = sobol(256 if d <= 2 else 512, d, rng) if integrates else points[:0]
+    return Candidates(process, points, references).batch(size)
+
+
+def _batch_size(batch: int | None, remaining: int | None, n: int) -> int:
+    left = math.inf if remaining is None else whole_number(remaining, "remaining", 1)
+    if batch is None:
+        usual = math.ceil(_GROWTH * n)
+        # A few runs left over would not be worth a fit of their own.
+        return int(min(left if left < 1.5 * usual else usual, MOST_IN_A_BATCH))
+    if whole_number(batch, "batch", 1) > MOST_IN_A_BATCH:
+        raise InputError(f"batch can be at most {MOST_IN_A_BATCH}; got {batch:,}. Ask for fewer.")
+    return int(min(batch, left))
 
 
 def _fitted(
-    name: str, x: ArrayLike, y: ArrayLike, rng: Seed, batch: Any, noisy: bool, failed: ArrayLike
-) -> tuple[Kriging[Correlation], np.random.Generator, int]:
-    """The process whose variance guides the choice, the generator, and the size of the batch."""
-    runs = as_design(x, "x")
-    n, d, rng = checked(name, len(runs), runs.shape[1], rng, most_n=MOST_RUNS, most_d=MOST_INPUTS)
-    count = math.ceil(_GROWTH * n) if batch is None else whole_number(batch, "batch", 1)
-    checked(name, count, d, rng, most_n=MOST_RUNS)
-    gp = GP(nugget=noisy, starts=_STARTS, random_state=rng).fit(runs, as_vector(y, "y", n))
+    x: Array, y: Array, rng: np.random.Generator, noisy: bool, failed: ArrayLike
+) -> Kriging[Correlation]:
+    """A process with the fitted correlation, conditioned on every point that was tried."""
+    n, d = x.shape
+    gp = GP(nugget=noisy, starts=_STARTS, random_state=rng).fit(x, y)
     # Constant outputs say nothing of theta: then fill the cube.
     theta = gp.theta_ if gp.theta_.any() else np.full(d, n ** (2 / d))
-    if np.size(failed):
-        runs = np.vstack([runs, as_design(failed, "failed")])
     correlation = Correlation(theta, np.full(d, 2.0), np.zeros(d))
-    outputs = np.arange(len(runs), dtype=float)  # The variance's shape does not depend on them.
+    tried = np.vstack([x, as_design(failed, "failed")]) if np.size(failed) else x
+    outputs = np.arange(len(tried), dtype=float)  # The variance's shape does not depend on them.
     noise = gp.nugget_ / (1 - gp.nugget_)
-    return Kriging(runs, outputs, np.ones((len(runs), 1)), correlation, noise), rng, count
-
-
-def _candidates(count: int, d: int, rng: np.random.Generator) -> Array:
-    """Points that are denser towards the faces of the cube, as the best designs are."""
-    return np.sin(np.pi / 2 * lhd(max(_CANDIDATES, 4 * count), d, rng)) ** 2
-
-
-def _choose(
-    process: Kriging[Correlation], candidates: Array, references: Array, count: int
-) -> list[int]:
-    """Which candidates to run, in order: by the fall in variance at the references or, with no
-    references, by their own variance. A run's output is not needed to allow for it."""
-    m, points = len(candidates), np.vstack([candidates, references])
-    explained, by_trend = _projections(process, points)
-    covariance = _correlations(process.correlation, candidates, points)
-    covariance -= explained[:, :m].T @ explained
-    covariance = blas.dger(1.0, by_trend, by_trend[:m], a=covariance.T, overwrite_a=True).T
-    chosen: list[int] = []
-    for _ in range(count):
-        variance = covariance.diagonal().clip(0) + process.noise + process.jitter
-        across = covariance[:, m:]
-        merit = np.einsum("ij,ij->i", across, across) / variance if len(references) else +variance
-        merit[chosen] = -np.inf
-        chosen.append(best := int(merit.argmax()))
-        row = covariance[best] / math.sqrt(variance[best])
-        covariance = blas.dger(-1.0, row, row[:m], a=covariance.T, overwrite_a=True).T
-    return chosen
-
-
-def _projections(process: Kriging[Correlation], points: Array) -> tuple[Array, Array]:
-    """V and t, for which the covariance among the points given the runs is R - V'V + t t'."""
-    between = _correlations(process.correlation, process.x, points)
-    whitened = solve_triangular(
-        process.cholesky(), np.hstack([process.regressors, between]), "T", check_finite=False
-    )
-    ones, explained = whitened[:, 0], whitened[:, 1:]
-    return explained, (1 - ones @ explained) / np.linalg.norm(ones)
-
-
-def _correlations(correlation: Correlation, x: Array, points: Array) -> Array:
-    """A matrix with a row for each of `x` and a column for each point."""
-    rows, columns = round_up(len(x), TILE), round_up(len(points), WIDTH)
-    panels = empty_panels(columns // WIDTH * rows)
-    correlation.between(x, points, panels)
-    matrix = panels.reshape(-1, rows, WIDTH).transpose(1, 0, 2).reshape(rows, columns)
-    return np.ascontiguousarray(matrix[: len(x), : len(points)])
+    return Kriging(tried, outputs, np.ones((len(tried), 1)), correlation, noise)

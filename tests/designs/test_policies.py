@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import pytest_vlse as vlse
-from pytest_vlse.designs import alc, alm, lhd, sequential
+from pytest_vlse.designs import alc, alm, lhd
+from pytest_vlse.designs.variance import Candidates
 from pytest_vlse.emulators.algebra.correlation import Correlation
 from pytest_vlse.emulators.algebra.kriging import Kriging
 
@@ -28,17 +29,39 @@ def variances(x, points, noise):
 
 @pytest.mark.parametrize("noise", [0, 0.2])
 @pytest.mark.parametrize("reference_count", [0, 50], ids=["alm", "alc"])
-def test_a_batch_is_what_refitting_after_each_point_would_choose(reference_count, noise):
+def test_each_choice_is_what_kriging_anew_would_choose(reference_count, noise):
     x, candidates, references = lhd(7, 2, 0), lhd(41, 2, 1), lhd(50, 2, 2)[:reference_count]
     correlation = Correlation(THETA, np.full(2, 2.0), np.zeros(2))
     process = Kriging(x, x[:, 0].copy(), np.ones((7, 1)), correlation, noise)
-    for chosen in sequential._choose(process, candidates, references, 4):
+    pool, taken = Candidates(process, candidates, references), []
+    for _ in range(4):
+        taken.append(chosen := pool.best(taken))
         if reference_count:
             merits = [-variances(np.vstack([x, c]), references, noise).sum() for c in candidates]
         else:
             merits = variances(x, candidates, noise)
         assert chosen == np.argmax(merits)
         x = np.vstack([x, candidates[chosen]])
+
+
+def test_choosing_again_improves_on_the_greedy_batch():
+    x, candidates, references = lhd(7, 2, 0), lhd(99, 2, 1), lhd(99, 2, 2)
+    correlation = Correlation(THETA, np.full(2, 2.0), np.zeros(2))
+    process = Kriging(x, x[:, 0].copy(), np.ones((7, 1)), correlation)
+    pool, greedy = Candidates(process, candidates, references), []
+    for _ in range(6):
+        greedy.append(pool.best(greedy))
+    first, second = (np.vstack([x, more]) for more in (candidates[greedy], pool.batch(6)))
+    assert variances(second, references, 0).sum() < variances(first, references, 0).sum()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "size"),
+    [({}, 6), ({"remaining": 2}, 2), ({"remaining": 8}, 8), ({"batch": 5, "remaining": 3}, 3)],
+)
+def test_the_size_of_a_batch(keywords, size):
+    x = lhd(20, 2, 0)
+    assert alc(x, np.sin(9 * x[:, 0]), 0, **keywords).shape == (size, 2)
 
 
 @both
