@@ -116,3 +116,13 @@ def test_policies_with_different_starts_are_pointed_out(project):
     other = POLICY.replace("test_mine", "test_other").replace("(2))", "(2), initial=3)")
     project.write(SIMULATOR + (POLICY + other).format("BOWL", "BOWL"))
     assert "started from different initial designs" in project.run("--vlse").text
+
+
+def test_the_plan_counts_the_runs_of_a_cheap_version_and_leaves_skips_out(project):
+    function = 'simulator(low_fidelity=simulator(cache="runs"))'
+    marker = EMULATORS.format(function + ", low_fidelity=9")
+    skipped = "@pytest.mark.skip" + EMULATORS.format("BOWL").replace("test_mine", "test_other")
+    project.write(SIMULATOR + marker + skipped)
+    assert planned(project) == "20 cases, 40 fits, 95 simulator runs"
+    assert project.run("--vlse").ret == 0
+    assert project.calls() == 95
