@@ -1,14 +1,17 @@
 """What a fit chose, and which inputs matter."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import qmc
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto import warps
 from pytest_vlse.emulators.auto.blend import Blend, spread_like
 from pytest_vlse.emulators.auto.correlation import FAMILY_NAMES
+from pytest_vlse.emulators.auto.handover import Handover
 from pytest_vlse.emulators.auto.member import Member
 from pytest_vlse.emulators.auto.recipes import Part
 
@@ -42,8 +45,18 @@ class Choice(NamedTuple):
     output_power: float  # The warped output is raised to this, as by Box and Cox; 0 leaves the log.
 
 
-def choice_of(member: Member, weight: float, inputs: Array, d: int) -> Choice:
-    """The description of a member that was fitted to these of d inputs."""
+def choices(average: Blend | Handover, inputs: NDArray[np.intp], d: int) -> list[Choice]:
+    """The members of an average that was fitted to these of d inputs, the heaviest first."""
+    blend, share = (average.blend, average.share) if isinstance(average, Handover) else (average, 0)
+    found = [
+        _choice(member, float(weight * (1 - share)), inputs, d)
+        for member, weight in zip(blend.members, blend.weights, strict=True)
+    ]
+    found.append(Choice(share, "VecchiaGP", np.zeros(d), 0.0, 1.0))
+    return sorted((each for each in found if each.weight), key=lambda each: -each.weight)
+
+
+def _choice(member: Member, weight: float, inputs: NDArray[np.intp], d: int) -> Choice:
     table, words = member.table, [FAMILY_NAMES[member.optimum.recipe.family]]
     if Part.SCALES not in member.parts:
         words.append("one length scale")
@@ -54,15 +67,15 @@ def choice_of(member: Member, weight: float, inputs: Array, d: int) -> Choice:
     return Choice(weight, ", ".join(words), input_warps, a, b / a if a else 1.0)
 
 
-def importances(blend: Blend, x: Array) -> Array:
+def importances(predict: Callable[[Array], Array], x: Array) -> Array:
     """Sobol' total effects of the prediction, by Jansen's estimator, scaled to add to 1."""
     d = x.shape[1]
     sample = qmc.Sobol(2 * d, seed=0).random_base2(_LOG2_SAMPLE)
     points, others = spread_like(x, sample[:, :d]), spread_like(x, sample[:, d:])
-    mean, effects = blend.predict(points, with_sd=False)[0], np.zeros(d)
+    mean, effects = predict(points), np.zeros(d)
     for k in range(d):
         moved = np.where(np.arange(d) == k, others, points)
-        effects[k] = np.mean((blend.predict(moved, with_sd=False)[0] - mean) ** 2)
+        effects[k] = np.mean((predict(moved) - mean) ** 2)
     return effects / effects.sum() if effects.any() else effects
 
 

@@ -9,10 +9,16 @@ from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto.blend import Blend
-from pytest_vlse.emulators.auto.describe import Choice, choice_of, importances, summarize
+from pytest_vlse.emulators.auto.describe import Choice, choices, importances, summarize
+from pytest_vlse.emulators.auto.handover import MOST_EXACT_RUNS, Handover
 from pytest_vlse.emulators.auto.plan import fit_blend
 from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.repeats import distinct_runs
+from pytest_vlse.emulators.vecchia import VecchiaGP
 from pytest_vlse.errors import InputError
+
+_DIGITS = 7
 
 
 class AutoGP(Emulator):
@@ -37,7 +43,7 @@ class AutoGP(Emulator):
         prediction is constant.
     """
 
-    most_runs = 5000
+    most_runs = VecchiaGP.most_runs
 
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
@@ -48,7 +54,7 @@ class AutoGP(Emulator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
-        self._blend: Blend | None = None
+        self._average: Blend | Handover | None = None
         self.members_: list[Choice] = []
         self.noise_sd_ = 0.0
         return super().fit(X, y)
@@ -63,8 +69,8 @@ class AutoGP(Emulator):
     @property
     def importances_(self) -> Array:
         shares = np.zeros(self.n_features_in_)
-        if self._blend is not None:
-            shares[self._varies] = importances(self._blend, self._x)
+        if self._average is not None:
+            shares[self._varies] = importances(self._mean, self._x)
         return shares
 
     def summary(self) -> str:
@@ -78,27 +84,30 @@ class AutoGP(Emulator):
         if not len(self._varies):
             raise InputError("Every input is constant, so there is nothing to fit. Vary an input.")
         self._low, self._range = float(y.min()), float(np.ptp(y))
-        self._x, y = _without_copies(x[:, self._varies], (y - self._low) / self._range)
-        self._blend = blend = fit_blend(self._x, y, rng)
-        self.noise_sd_ = blend.noise_sd * self._range * self.y_sd_
-        self.members_ = [
-            choice_of(member, float(weight), self._varies, x.shape[1])
-            for member, weight in zip(blend.members, blend.weights, strict=True)
-        ]
+        # A run that repeats another up to rounding counts once. Those that disagree show the noise.
+        y = (y - self._low) / self._range
+        kept = distinct_runs(x.round(_DIGITS), y.round(_DIGITS))
+        self._x, y = x[kept][:, self._varies], y[kept]
+        if len(y) <= MOST_EXACT_RUNS:
+            self._average = fit_blend(self._x, y, rng)
+        else:
+            self._average = Handover(self._x, y, rng)
+        self._gaps = Gaps(self._x, self._mean)
+        self.noise_sd_ = self._average.noise_sd * self._range * self.y_sd_
+        self.members_ = choices(self._average, self._varies, x.shape[1])
+
+    def _mean(self, x: Array) -> Array:
+        assert self._average is not None
+        return self._average.predict(x, with_sd=False)[0]
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        assert self._blend is not None
-        mean, sd = self._blend.predict(x[:, self._varies], with_sd)
-        return self._low + self._range * mean, self._range * sd
+        assert self._average is not None
+        x = x[:, self._varies]
+        mean, sd = self._average.predict(x, with_sd)
+        return self._low + self._range * mean, self._range * self._gaps.widen(x, sd)
 
     def _values_per_point(self) -> int:
         return 8 * int(self.n_features_in_) + 100 + 4 * len(self.members_)
-
-
-def _without_copies(x: Array, y: Array) -> tuple[Array, Array]:
-    """Runs that repeat both inputs and output count once. Those that disagree show the noise."""
-    kept = np.sort(np.unique(np.column_stack([x, y]).round(7), axis=0, return_index=True)[1])
-    return x[kept], y[kept]
 
 
 @functools.cache

@@ -110,7 +110,10 @@ def evaluate(problem: Problem, point: Array) -> float:
         system.targets[-1, i] = problem.warped[0, i] * system.targets[0, i]
         value += 2 * problem.log_heights[i]
     rows, features = padded(n), problem.features
-    kept[0] = correlate(problem.factors, features, rows, features, n > 0, problem.correlations)
+    is_triangle = n > 0  # Given a literal True, Numba would compile a second copy.
+    kept[0] = correlate(
+        problem.factors, features, rows, features, is_triangle, problem.correlations
+    )
     for i in range(panel_start(rows - 1) + rows):
         store(system.factor, i, load(problem.correlations, i))
     return value + condition(system, math.exp(table[NOISE, -1]) + problem.jitter)
@@ -120,7 +123,7 @@ def evaluate(problem: Problem, point: Array) -> float:
 def slope_at(problem: Problem, point: Array, out: Array) -> None:
     """The gradient at the point last evaluated."""
     system, prior, table, slopes = problem.system, problem.prior, problem.table, problem.slopes
-    n, d, by_feature = len(problem.y), len(problem.x), problem.by_feature
+    d, by_feature = len(problem.x), problem.by_feature
     prepare_gradient(system)
     slopes[NOISE, d] = math.exp(table[NOISE, d]) * differentiate(
         system,
@@ -131,6 +134,18 @@ def slope_at(problem: Problem, point: Array, out: Array) -> None:
         by_feature,
         problem.by_share,
     )
+    _slopes_of_outputs(problem)
+    _slopes_of_inputs(problem)
+    for j in range(len(point)):
+        gap, spread = point[j] - prior.centre[j], prior.spread[j]
+        pull = 2 * (_PRIOR_FREEDOM + 1) * gap / (_PRIOR_FREEDOM * spread * spread + gap * gap)
+        out[j] = slopes[prior.rows[j], prior.columns[j]] + pull
+
+
+@kernel
+def _slopes_of_outputs(problem: Problem) -> None:
+    """Fill in the slopes by the output's warp. Those by each log amplitude replace it."""
+    system, slopes, n, d = problem.system, problem.slopes, len(problem.y), len(problem.x)
     freedom, by_height = n - len(system.coefficients), problem.log_heights
     by_a, by_b = -2 * freedom / n * problem.kept[1], -2 * freedom / n * problem.kept[2]
     for i in range(n):
@@ -140,6 +155,13 @@ def slope_at(problem: Problem, point: Array, out: Array) -> None:
         leverage = system.targets[0, i] * system.solved[0, i] / system.triangle[0, 0]
         by_height[i] = 2 - 2 * leverage - by_z * (problem.warped[0, i] - system.coefficients[0])
     slopes[OUTPUT_BEND, d], slopes[OUTPUT_UNBEND, d] = by_a, by_b
+
+
+@kernel
+def _slopes_of_inputs(problem: Problem) -> None:
+    """Carry the slopes by each run's features and amplitude on to the parameters behind them."""
+    table, slopes, n, d = problem.table, problem.slopes, len(problem.y), len(problem.x)
+    by_feature, by_height = problem.by_feature, problem.log_heights
     for k in range(d):
         scale = math.exp(table[SCALE, k] + table[SCALE, d])
         by_scale = by_bend = by_ridge = by_tilt = by_bowl = 0.0
@@ -158,15 +180,18 @@ def slope_at(problem: Problem, point: Array, out: Array) -> None:
         for k in range(d):
             slopes[row, d] += slopes[row, k]
     slopes[RIDGE, d] = problem.by_share[-1]
-    for j in range(len(point)):
-        gap, spread = point[j] - prior.centre[j], prior.spread[j]
-        pull = 2 * (_PRIOR_FREEDOM + 1) * gap / (_PRIOR_FREEDOM * spread * spread + gap * gap)
-        out[j] = slopes[prior.rows[j], prior.columns[j]] + pull
 
 
 @kernel
-def descend(problem: Problem, descent: Descent) -> None:
-    """Run a descent that has begun, to its end."""
+def visit(problem: Problem, descent: Descent, points: Array, out: Array) -> None:
+    """Find the points' values or, given none, run a descent that has begun to its end.
+
+    One kernel does both, so that the objective is compiled once.
+    """
+    for row in range(len(points)):
+        out[row] = evaluate(problem, points[row])
+    if len(points):
+        return
     while True:
         value = evaluate(problem, descent.trial)
         if is_progress(descent, value):

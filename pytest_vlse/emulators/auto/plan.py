@@ -41,16 +41,16 @@ OTHERS = (
     Recipe(GAUSSIAN, Part.SCALES | Part.SQUARES | _BOX_COX),
     Recipe(GAUSSIAN, Part.SQUARES | Part.RIDGE),
 )
-# The deviance that a nugget must gain for every member to get one.
-_NOISY = 4.0
+# The deviance that a nugget must gain for every member to try one, and for none to go without.
+_PERHAPS_NOISY, _SURELY_NOISY = 4.0, 12.0
 # The gain at which a nugget is as likely to be noise as detail too fine for the runs to show.
 _EVEN_ODDS = 8.0
-# Every recipe is tried on at most this many runs, or so many for each input.
-_FIRST_RUNS, _FIRST_RUNS_PER_INPUT = 200, 8
+# Every recipe is tried on this many runs or so; with many inputs, on up to twice as many.
+_FIRST_RUNS, _FIRST_RUNS_PER_INPUT = 250, 10
 # Parameters hardly change beyond this many runs.
-_LAST_RUNS = 1200
-# The members that go on to each larger set of runs, and the steps that they take there.
-_ROUNDS = (7, 25), (4, 20), (3, 15)
+_LAST_RUNS = 1000
+# On more runs, so many members take so many steps: fewer on over half of `_LAST_RUNS`.
+_SEMIFINAL, _FINAL = (6, 20), (3, 12)
 
 
 def fit_blend(x: Array, y: Array, rng: np.random.Generator) -> Blend:
@@ -60,28 +60,33 @@ def fit_blend(x: Array, y: Array, rng: np.random.Generator) -> Blend:
     """
     (n, d), order = x.shape, rng.permutation(len(y))
     sizes = [min(n, _LAST_RUNS)]
-    while sizes[0] > 1.25 * max(_FIRST_RUNS, _FIRST_RUNS_PER_INPUT * d):
+    while sizes[0] > np.clip(_FIRST_RUNS_PER_INPUT * d, _FIRST_RUNS, 2 * _FIRST_RUNS):
         sizes.insert(0, math.ceil(sizes[0] / 2))
+    # An output that is nearly always the same must still vary among the first runs.
+    extremes = np.array([y.argmin(), y.argmax()])
+    order = np.concatenate([extremes, order[~np.isin(order, extremes)]])
     search = Search(x[order[: sizes[0]]], y[order[: sizes[0]]], rng)
-    blend = _blend(search.found, search.x, search.y, _explore(search), rng)
-    for size, (count, steps) in zip(sizes[1:], _ROUNDS, strict=False):
+    noise_share = _explore(search)
+    blend = _blend(search.found, search.x, search.y, noise_share, rng)
+    for size in sizes[1:]:
+        count, steps = _FINAL if 2 * size > _LAST_RUNS else _SEMIFINAL
         search = Search(x[order[:size]], y[order[:size]], rng)
         for optimum in blend.finalists(count):
             search.refine(optimum, steps)
-        blend = _blend(search.found, search.x, search.y, blend.noise_share, rng)
-    if n > len(search.y):
-        blend = _blend(search.found, x, y, blend.noise_share, rng)
-    return blend
+        blend = _blend(search.found, search.x, search.y, noise_share, rng)
+    return _blend(search.found, x, y, noise_share, rng) if n > sizes[-1] else blend
 
 
 def _explore(search: Search) -> float:
     """Fit every recipe. Returns the share of a nugget that is taken to be noise."""
     exact = min(search.fit(recipe) for recipe in (*PILOTS, ROUGH))
-    gain = exact - min(search.fit(recipe.with_noise()) for recipe in PILOTS)
-    for recipe in dict.fromkeys(each.with_noise() if gain > _NOISY else each for each in OTHERS):
+    noisy = min(search.fit(recipe.with_noise()) for recipe in PILOTS)
+    recipes = [*OTHERS] if exact - noisy < _SURELY_NOISY else []
+    if exact - noisy > _PERHAPS_NOISY:
+        recipes += [recipe.with_noise() for recipe in OTHERS]
+    for recipe in dict.fromkeys(recipes):
         search.fit(recipe)
-    search.gain = gain
-    return float(expit((gain - _EVEN_ODDS) / 2)) if gain > _NOISY else 0.0
+    return float(expit((exact - noisy - _EVEN_ODDS) / 2)) if exact - noisy > _PERHAPS_NOISY else 0.0
 
 
 def _blend(

@@ -16,19 +16,22 @@ from pytest_vlse.emulators.gp.trend import quadratic_terms
 class Part(enum.Flag):
     """What a member may have besides one length scale for all inputs."""
 
-    SCALES = enum.auto()
-    SUM = enum.auto()
-    SHARES = enum.auto()
-    BENDS = enum.auto()
-    LOG = enum.auto()
-    POWER = enum.auto()
-    RIDGE = enum.auto()
-    HEIGHTS = enum.auto()
-    BOWL = enum.auto()
-    NOISE = enum.auto()
-    LINEAR = enum.auto()
+    SCALES = enum.auto()  # A length scale for each input.
+    SUM = enum.auto()  # One share for all inputs, which sets the strength of interactions.
+    SHARES = enum.auto()  # A share for each input.
+    BENDS = enum.auto()  # A warp of each input.
+    LOG = enum.auto()  # A warp of the output.
+    POWER = enum.auto()  # That warp's Box-Cox power.
+    RIDGE = enum.auto()  # A linear combination of the warped inputs, as one more feature.
+    HEIGHTS = enum.auto()  # A log amplitude that is linear in the inputs.
+    BOWL = enum.auto()  # A log amplitude that changes towards the edges.
+    NOISE = enum.auto()  # A nugget.
+    LINEAR = enum.auto()  # The last three are trends.
     SQUARES = enum.auto()
     QUADRATIC = enum.auto()
+
+
+TRENDS = Part.LINEAR | Part.SQUARES | Part.QUADRATIC
 
 
 class Recipe(NamedTuple):
@@ -53,6 +56,7 @@ class _Entry(NamedTuple):
 
 
 _ALWAYS = Part(0)
+# A point of a search has its coordinates in this order: the shared scale first, the nugget last.
 _ENTRIES = [
     _Entry(_ALWAYS, warps.SCALE, True, 0.0, 2.0, -9.0, 6.0),
     _Entry(Part.SCALES, warps.SCALE, False, 0.0, 1.0, -12.0, 8.0),

@@ -1,6 +1,5 @@
 """The search for each member's parameters, which starts from those of the members before it."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -9,14 +8,17 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.algebra.descent import Descent
 from pytest_vlse.emulators.auto import warps
-from pytest_vlse.emulators.auto.objective import Prior, Problem, descend, evaluate, new_problem
-from pytest_vlse.emulators.auto.recipes import Part, Recipe, space_of, trend_terms
+from pytest_vlse.emulators.auto.objective import Prior, new_problem, visit
+from pytest_vlse.emulators.auto.recipes import TRENDS, Part, Recipe, space_of, trend_terms
 from pytest_vlse.emulators.gp.trend import Trend
 
 _STEPS = 60
-_LOG_NUGGETS = -36.0, -24.0, -16.0, -9.0
 _CANDIDATES = 6
-_TRENDS = Part.LINEAR | Part.SQUARES | Part.QUADRATIC
+_LOG_NUGGETS = -36.0, -24.0, -16.0, -9.0
+# A step of the search takes time as the cube of this, so with many inputs only plain members fit.
+_MOST_PARAMETERS = 160
+_PLAIN = Part.SCALES | Part.NOISE
+_MOST_TERMS, _MOST_TERMS_PER_RUN, _MOST_LEVERAGE = 100, 0.7, 0.9999
 
 
 class Optimum(NamedTuple):
@@ -38,70 +40,52 @@ class Search:
         self._direction = slopes / max(float(np.linalg.norm(slopes)), 1e-12)
         self._trends: dict[Part, Trend | None] = {}
 
-    def trend(self, parts: Part) -> Trend | None:
-        """The trend of these parts, or None if the runs are too few or too uneven to test it."""
-        if (kind := parts & _TRENDS) not in self._trends:
-            terms, self._trends[kind] = trend_terms(kind, self.x), None
-            if not kind or terms.shape[1] + 1 <= min(0.7 * len(terms), 100):
-                trend = Trend(terms)
-                leverages = 1 / len(terms) + (trend.regressors(terms)[:, 1:] ** 2).sum(axis=1)
-                self._trends[kind] = trend if leverages.max() < 0.9999 else None
-        return self._trends[kind]
-
     def fit(self, recipe: Recipe) -> float:
         """Add a recipe's optimum to `found`. Returns its value: infinite if it cannot be fitted."""
-        if (problem := self._problem(recipe)) is None:
+        if (posterior := self._posterior(recipe)) is None:
             return math.inf
-        prior, score = problem.prior, functools.partial(evaluate, problem)
+        prior = posterior.space.prior
         default, starts = prior.centre.copy(), []
-        if Part.RIDGE in recipe.parts:
-            is_slope = (prior.rows == warps.RIDGE) & (prior.columns < self.x.shape[1])
-            default[is_slope] = self._direction[prior.columns[is_slope]]
+        is_slope = (prior.rows == warps.RIDGE) & (prior.columns < self.x.shape[1])
+        default[is_slope] = self._direction[prior.columns[is_slope]]
         if self.found:
-            tables = np.array([each.estimates for each in self.found])
-            earlier = np.ascontiguousarray(tables[:, prior.rows, prior.columns])
-            starts.append(min(np.where(np.isnan(earlier), default, earlier), key=score))
+            earlier = np.array([each.estimates[prior.rows, prior.columns] for each in self.found])
+            starts += posterior.likeliest(np.where(np.isnan(earlier), default, earlier), 1)
         if recipe.fresh_starts:
-            starts += sorted(self._draw(default, prior), key=score)[: recipe.fresh_starts]
-        return self._descend(recipe, problem, starts, _STEPS)
+            starts += posterior.likeliest(self._draw(default, prior), recipe.fresh_starts)
+        return self._descend(posterior, starts, _STEPS)
 
     def refine(self, optimum: Optimum, steps: int) -> None:
         """Add to `found` the optimum near one for fewer runs. More runs may call for a nugget."""
-        recipe = optimum.recipe.with_noise()
-        if (problem := self._problem(recipe)) is not None:
-            starts = np.tile(optimum.table[problem.prior.rows, problem.prior.columns], (4, 1))
+        if posterior := self._posterior(optimum.recipe.with_noise()):
+            prior = posterior.space.prior
+            starts = np.tile(optimum.table[prior.rows, prior.columns], (len(_LOG_NUGGETS), 1))
             starts[:, -1] = np.maximum(starts[:, -1], _LOG_NUGGETS)
-            start = min(starts, key=functools.partial(evaluate, problem))
-            self._descend(recipe, problem, [start], steps)
+            self._descend(posterior, posterior.likeliest(starts, 1), steps)
 
-    def _problem(self, recipe: Recipe) -> Problem | None:
-        d, parts = self.x.shape[1], recipe.parts
-        if (trend := self.trend(parts)) is None:
-            return None
-        space, regressors = space_of(parts, d), trend.regressors(trend_terms(parts, self.x))
-        features = d + (Part.RIDGE in parts)
-        return new_problem(
-            self.x, self.y, regressors, recipe.family, features, space.prior, space.table
-        )
-
-    def _descend(self, recipe: Recipe, problem: Problem, starts: list[Array], steps: int) -> float:
-        (n, d), prior, trend = self.x.shape, problem.prior, self.trend(recipe.parts)
-        assert trend is not None
-        space = space_of(recipe.parts, d)
-        descent, value = Descent.within(space.lower, space.upper), math.inf
-        for start in starts:
-            descent.begin(start, steps, value - 1.0)
-            descend(problem, descent)
-            if descent.value < value:
-                value, point, hessian = descent.value, descent.point.copy(), descent.hessian / 2
-        if value < math.inf:
-            table, estimates = space.table.copy(), np.full(space.table.shape, np.nan)
-            table[prior.rows, prior.columns] = estimates[prior.rows, prior.columns] = point
-            occam = np.linalg.slogdet(hessian * np.outer(prior.spread, prior.spread))[1]
-            freedom = n - trend.size
-            surprise = (value - math.log(n)) / freedom
-            self.found.append(Optimum(recipe, trend, surprise, occam / freedom, table, estimates))
+    def _descend(self, posterior: "Posterior", starts: list[Array], steps: int) -> float:
+        value, optimum = posterior.maximize(starts, steps)
+        if optimum:
+            self.found.append(optimum)
         return value
+
+    def _posterior(self, recipe: Recipe) -> "Posterior | None":
+        parts, kind = recipe.parts, recipe.parts & TRENDS
+        if parts not in _PLAIN and len(space_of(parts, self.x.shape[1]).lower) > _MOST_PARAMETERS:
+            return None
+        if kind not in self._trends:
+            self._trends[kind] = self._trend(kind)
+        trend = self._trends[kind]
+        return Posterior(recipe, trend, self.x, self.y) if trend else None
+
+    def _trend(self, kind: Part) -> Trend | None:
+        """The trend of this kind, or None if the runs are too few or too uneven to test it."""
+        n, size = len(self.y), 1 + trend_terms(kind, self.x[:1]).size
+        if size > min(_MOST_TERMS_PER_RUN * n, _MOST_TERMS):
+            return None
+        trend = Trend(terms := trend_terms(kind, self.x))
+        leverages = 1 / n + (trend.regressors(terms)[:, 1:] ** 2).sum(axis=1)
+        return trend if leverages.max() < _MOST_LEVERAGE else None
 
     def _draw(self, default: Array, prior: Prior) -> Array:
         """Starts, from ones where all runs are alike to ones where even neighbours differ."""
@@ -110,3 +94,39 @@ class Search:
         drawn = default + np.minimum(prior.spread, 2.0) * deviates
         drawn[:, 0] = np.linspace(-1.0, 1.5 + math.log(n / 5) / d, _CANDIDATES) - math.log(d) / 2
         return drawn
+
+
+class Posterior:
+    """The posterior density of one recipe's parameters."""
+
+    def __init__(self, recipe: Recipe, trend: Trend, x: Array, y: Array) -> None:
+        self.recipe, self.trend, self.space = recipe, trend, space_of(recipe.parts, x.shape[1])
+        regressors = trend.regressors(trend_terms(recipe.parts, x))
+        features = x.shape[1] + (Part.RIDGE in recipe.parts)
+        prior, lower, upper, table = self.space
+        self.problem = new_problem(x, y, regressors, recipe.family, features, prior, table)
+        self.descent = Descent.within(lower, upper)
+
+    def likeliest(self, points: Array, count: int) -> list[Array]:
+        """The best few of these points."""
+        values = np.empty(len(points))
+        visit(self.problem, self.descent, points, values)
+        return list(points[np.argsort(values, kind="stable")[:count]])
+
+    def maximize(self, starts: list[Array], steps: int) -> tuple[float, Optimum | None]:
+        """The least value that descents from these starts reach, and where, if it is finite."""
+        descent, prior, value = self.descent, self.space.prior, math.inf
+        for start in starts:
+            descent.begin(start, steps, rival=value - 1.0)
+            visit(self.problem, descent, np.empty((0, 0)), np.empty(0))
+            if descent.value < value:
+                value, point, hessian = descent.value, descent.point.copy(), descent.hessian / 2
+        if value == math.inf:
+            return value, None
+        table, estimates = self.space.table.copy(), np.full(self.space.table.shape, np.nan)
+        table[prior.rows, prior.columns] = estimates[prior.rows, prior.columns] = point
+        n = len(self.problem.y)
+        freedom = n - self.trend.size
+        occam = np.linalg.slogdet(hessian * np.outer(prior.spread, prior.spread))[1] / freedom
+        surprise = (value - math.log(n)) / freedom
+        return value, Optimum(self.recipe, self.trend, surprise, occam, table, estimates)

@@ -1,0 +1,139 @@
+"""`AutoGP` beside `GP`: `python benchmarks/auto_gp.py [PART...]`.
+
+Prints Markdown tables, and exits with 1 if a target is missed. The part `simulators` needs
+VLSE_DATA, as in docs/papers.md. `duqling` takes minutes for each replicate.
+"""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from auto import cases, formulas
+from peers.measuring import compile_seconds, one_thread
+from peers.sheet import Sheet, table
+from scipy.stats import gmean, norm
+
+from pytest_vlse.emulators import GP, AutoGP
+
+# Errors count as no less than the gate's floor, and the duqling study's scores as no less than its.
+FLOOR, CRPS_FLOOR = 1e-4, 1e-3
+
+
+def measure(model: GP | AutoGP, problems: Iterable[cases.Case]) -> pd.DataFrame:
+    """A row for each case, indexed by its name."""
+    rows = []
+    model.set_params(random_state=0).warm_up()
+    for case in problems:
+        start = time.process_time()
+        mean, sd = model.fit(case.x, case.y).predict(case.x_test, return_std=True)
+        seconds, errors, scale = time.process_time() - start, mean - case.y_test, case.y_test.std()
+        z = errors / np.maximum(sd, 1e-30 * scale)
+        crps = errors * (2 * norm.cdf(z) - 1) + sd * (2 * norm.pdf(z) - np.pi**-0.5)
+        rmspe = max(np.sqrt(np.mean((errors / scale) ** 2)), FLOOR)
+        rows.append((case.name, rmspe, np.mean(abs(z) < norm.ppf(0.95)), crps.mean(), seconds))
+    columns = "name", "rmspe", "coverage", "crps", "seconds"
+    return pd.DataFrame(rows, columns=columns).set_index("name")
+
+
+def ratios(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+    """For each function, the geometric mean over its replicates."""
+    return (ours / theirs).groupby("name").agg(gmean)
+
+
+def check(sheet: Sheet, label: str, figure: str, value: float, low: float, high: float) -> None:
+    target = f"{low} to {high}" if low else f"at most {high}"
+    sheet.add(label, figure, f"{value:.3f}", target, low <= value <= high)
+
+
+def groups() -> dict[str, list]:
+    return {
+        "development half": cases.library(held_out=False),
+        "held-out half": cases.library(held_out=True),
+        "held-out formulas": formulas.HELD_OUT,
+    }
+
+
+def library(sheet: Sheet, replicates: int) -> None:
+    for runs in (5, 10):
+        fits = {}
+        for group, functions in groups().items():
+            problems = list(cases.of_functions(functions, runs, replicates))
+            fits[group] = measure(AutoGP(), problems), measure(GP(), problems)
+        halves = zip(fits["development half"], fits["held-out half"], strict=True)
+        fits["whole library"] = tuple(map(pd.concat, halves))
+        for group, (ours, theirs) in fits.items():
+            errors = ratios(ours.rmspe, theirs.rmspe)
+            coverage = ours.coverage.groupby("name").mean()
+            label = f"{group} ({len(errors)}), {runs}d"
+            check(sheet, label, "RMSPE / GP's, geometric mean", gmean(errors), 0, 0.5)
+            check(sheet, label, "median", errors.median(), 0, 0.8)
+            check(sheet, label, "share over 1.5", (errors > 1.5).mean(), 0, 0.02)
+            check(sheet, label, "90% coverage, median", coverage.median(), 0.87, 0.93)
+            check(sheet, label, "tenth percentile", coverage.quantile(0.1), 0.7, 1)
+            single = "{:.2f}, {:.2f}".format(*ours.coverage.quantile([0.5, 0.1]))
+            sheet.add(label, "the last two, of single fits", single, "", True)
+            check(sheet, label, "time / GP's", gmean(ours.seconds / theirs.seconds), 0, 25)
+
+
+def noise(sheet: Sheet, replicates: int) -> None:
+    for group, functions in groups().items():
+        problems = list(cases.of_functions(functions, 20, replicates, noise=0.1))
+        ours, theirs = measure(AutoGP(), problems), measure(GP(nugget=True), problems)
+        label, errors = f"{group}, 20d, noise 0.1", ratios(ours.rmspe, theirs.rmspe)
+        check(sheet, label, "RMSPE / GP(nugget=True)'s", gmean(errors), 0, 0.9)
+        sheet.add(label, "90% coverage, median", f"{ours.coverage.median():.2f}", "", True)
+
+
+def simulators(sheet: Sheet, replicates: int) -> None:
+    if "VLSE_DATA" not in os.environ:
+        print("Skipping the real simulators: set VLSE_DATA to the folder of their runs.")
+        return
+    problems = list(cases.of_simulators(replicates))
+    ours, *theirs = (measure(model, problems) for model in (AutoGP(), GP(), GP(nugget=True)))
+    errors = np.maximum(*(ratios(ours.rmspe, each.rmspe) for each in theirs))
+    for name, ratio in errors.items():
+        sheet.add(name, "RMSPE / the better GP's", f"{ratio:.2f}", "", True)
+    check(sheet, "real simulators", "RMSPE / the better GP's", gmean(errors), 0, 0.7)
+
+
+def duqling(sheet: Sheet, replicates: int) -> None:
+    problems = list(cases.of_duqling(replicates))
+    ours, theirs = measure(AutoGP(), problems), measure(GP(), problems)
+    published = pd.read_csv(cases.DUQLING, index_col=0).drop(columns="sigma")
+    label = "duqling, n = 1,000"
+    for name, fits, worst in (("AutoGP", ours, 1), ("GP", theirs, 29)):
+        crps = fits.crps.groupby("name").mean().clip(CRPS_FLOOR, 1)
+        ranks = published.assign(**{name: crps}).rank(axis=1).mean().sort_values()
+        leaders = ", ".join(f"{method} {rank:.2f}" for method, rank in ranks.head(3).items())
+        check(sheet, label, f"{name}'s place ({leaders})", ranks.rank()[name], 0, worst)
+    check(sheet, label, "time / GP's", gmean(ours.seconds / theirs.seconds), 0, 10)
+    both = ours.join(theirs, rsuffix=" of GP") if replicates == 1 else ours
+    rows = [[name[:30], *(f"{x:.3g}" for x in row)] for name, row in both.iterrows()]
+    print(table(["function", *both.columns], rows), end="\n\n")
+
+
+def compiling(sheet: Sheet, replicates: int) -> None:
+    check(sheet, "empty cache", "seconds to compile", compile_seconds("auto"), 0, 20)
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (library, noise, simulators, duqling, compiling)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--replicates", type=int, default=5)
+    options, sheet = parser.parse_args(), Sheet()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    with one_thread():
+        for name in options.parts or parts:
+            parts[name](sheet, options.replicates)
+    print(sheet.targets())
+    return 0 if sheet.all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
