@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from peers import models
-from peers.cases import Problem, standardized
+from peers.cases import Problem, library_problem
 from peers.measuring import measure, one_thread, ratios
 from peers.sheet import Sheet, table
 from scipy.linalg.lapack import dpotrf
@@ -23,17 +23,10 @@ import pytest_vlse as vlse
 from pytest_vlse.emulators.gp import likelihood
 
 OURS = "`GP()`"
-RUNS_PER_INPUT, TEST_POINTS = (5, 10), 500
+RUNS_PER_INPUT = (5, 10)
 # The gate's floor, as a share of the outputs' sd, and its tolerance.
 FLOOR, TIE = 1e-4, 1.02
 COST_SIZES = (40, 80, 400, 1000)
-
-
-def problem(function: vlse.Function, n: int, replicate: int) -> Problem:
-    rng = np.random.default_rng([replicate, n, *function.name.encode()])
-    x, x_test = vlse.designs.lhd(n, function.d, rng), rng.random((TEST_POINTS, function.d))
-    y, y_test = (function(function.from_unit(points)) for points in (x, x_test))
-    return standardized(function.name, replicate, x, y, x_test, y_test)
 
 
 def library(runs_per_input: int, replicates: int, max_d: int) -> Iterator[Problem]:
@@ -41,7 +34,7 @@ def library(runs_per_input: int, replicates: int, max_d: int) -> Iterator[Proble
         for replicate in range(1, replicates + 1):
             # Some functions are constant, or zero to rounding error all over a small design.
             with np.errstate(divide="ignore", invalid="ignore"):
-                found = problem(function, runs_per_input * function.d, replicate)
+                found = library_problem(function, runs_per_input * function.d, replicate)
             if found.y_sd > 0:
                 yield found
 
@@ -82,7 +75,7 @@ def compare(sheet: Sheet, size: str, problems: list[Problem]) -> None:
 
 def costs(n: int) -> list[str]:
     """The milliseconds that the parts of a borehole fit take, beside one Cholesky factorisation."""
-    case = problem(vlse.functions.get("borehole"), n, 1)
+    case = library_problem(vlse.functions.get("borehole"), n, 1)
     model = vlse.emulators.GP(random_state=1).fit(case.x, case.y)
     kriging, slopes = model.kriging_, np.empty(2 * case.x.shape[1] + 1)
     work = likelihood.workspace(kriging.x, kriging.y, kriging.regressors)

@@ -118,6 +118,37 @@ BUILT_IN = (
     _emulator(
         "pce", ".chaos:PolynomialChaos", r"a sparse polynomial chaos expansion \citep{blatman2011}"
     ),
+    _emulator(
+        "bart",
+        ".wrapped.bart:BART",
+        r"Bayesian additive regression trees \citep{chipman2010}, by stochtree",
+        needs={"stochtree": "stochtree"},
+    ),
+    _emulator(
+        "bppr",
+        ".wrapped.bayes_ppr:BayesPPR",
+        r"Bayesian projection pursuit regression \citep{collins2022}, by pyBayesPPR",
+        needs={"pyBayesPPR": "pyBayesPPR"},
+    ),
+    _emulator(
+        "botorch",
+        ".wrapped.botorch_gp:BoTorchGP",
+        r"the default Gaussian process of BoTorch \citep{balandat2020}",
+        needs={"botorch": "botorch"},
+    ),
+    _emulator(
+        "gpboost",
+        ".wrapped.gpboost_gp:GPBoostGP",
+        r"a Gaussian process with the Vecchia approximation, by GPBoost \citep{sigrist2022}",
+        needs={"gpboost": "gpboost"},
+    ),
+    _emulator(
+        "smt",
+        ".wrapped.smt_kriging:SMTKriging",
+        r"the kriging of the Surrogate Modeling Toolbox \citep{saves2024}",
+        needs={"smt": "smt"},
+        interpolates=True,
+    ),
     _design("uniform", ".sampling:uniform", "a uniform random sample"),
     _design("lhd", ".sampling:lhd", r"a random Latin hypercube \citep{mckay1979}"),
     _design("sobol", ".sampling:sobol", r"a Sobol' sequence \citep{sobol1967}"),

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+import pytest_vlse as vlse
 from pytest_vlse.arrays import Array
 
 DATA = Path(__file__).parents[1] / "data"
 CASES = ("franke", "branin", "higdon", "gramacy_lee", "friedman", "otl", "piston", "borehole")
 LARGE = "borehole400"
-REPLICATES = 5
+REPLICATES, TEST_POINTS = 5, 500
 
 
 class Problem(NamedTuple):
@@ -29,6 +30,13 @@ def standardized(
 ) -> Problem:
     mean, sd = y.mean(), y.std(ddof=1)
     return Problem(case, replicate, x, (y - mean) / sd, x_test, (y_test - mean) / sd, sd)
+
+
+def library_problem(function: vlse.Function, n: int, replicate: int) -> Problem:
+    rng = np.random.default_rng([replicate, n, *function.name.encode()])
+    x, x_test = vlse.designs.lhd(n, function.d, rng), rng.random((TEST_POINTS, function.d))
+    y, y_test = (function(function.from_unit(points)) for points in (x, x_test))
+    return standardized(function.name, replicate, x, y, x_test, y_test)
 
 
 def problems(*cases: str) -> list[Problem]:

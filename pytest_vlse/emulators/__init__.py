@@ -5,7 +5,8 @@ from typing import Any
 from pytest_vlse import methods
 
 _CLASSES = methods.exports("emulator")
-__all__ = sorted(_CLASSES)
+# Not those of optional libraries, or `import *` would fail without them.
+__all__ = sorted(name for name, method in _CLASSES.items() if not method.needs)
 
 
 def __getattr__(name: str) -> Any:

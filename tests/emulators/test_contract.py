@@ -27,9 +27,20 @@ QUICK = {
     "forest": {"trees": 8},
     "boosting": {"trees": 15},
     "mlp": {"iterations": 30},
+    "bart": {"trees": 20, "burn_in": 10, "draws": 10},
+    "bppr": {"burn_in": 150, "draws": 10},
+    "botorch": {"iterations": 10},
+    "gpboost": {"neighbours": 10, "iterations": 3},
+    "smt": {"starts": 1},
 }
 # The largest error allowed on `smooth`, as a share of its sd. Floors and trees miss its curve.
-TOLERANCE = {"mean": 1.1, "linear": 0.5, "forest": 0.5, "boosting": 0.5}
+TOLERANCE = {"mean": 1.1, "linear": 0.5, "forest": 0.5, "boosting": 0.5, "bart": 0.5, "bppr": 0.5}
+# The optional libraries are slow to fit, and scikit-learn's other checks are mostly of `Emulator`.
+OF_A_LIBRARY = {
+    "check_estimators_pickle",
+    "check_methods_subset_invariance",
+    "check_dict_unchanged",
+}
 
 
 def smooth(x):
@@ -42,6 +53,8 @@ X_NEW = np.random.default_rng(0).uniform(0.05, 0.95, (100, 2))
 
 
 def build(name, random_state=0):
+    for module in methods.get("emulator", name).needs:
+        pytest.importorskip(module)
     model = methods.build(name).set_params(**QUICK.get(name, {}))
     if "random_state" in model.get_params():
         model.set_params(random_state=random_state)
@@ -68,6 +81,8 @@ def assert_learns(name, mean, sd):
 
 def test_scikit_learn_s_checks(name):
     for model, check in estimator_checks_generator(build(name)):
+        if methods.get("emulator", name).needs and check.func.__name__ not in OF_A_LIBRARY:
+            continue
         # This one only skips, unless SciPy was imported with SCIPY_ARRAY_API set.
         if check.func.__name__ != "check_array_api_input":
             check(model)

@@ -15,6 +15,8 @@ from pytest_vlse.emulators.repeats import distinct_runs
 from pytest_vlse.emulators.vecchia.predictors import Local, Whole
 from pytest_vlse.emulators.vecchia.search import estimate
 
+_CROWDED = 3  # Runs at a site, on average.
+
 
 class VecchiaGP(Emulator):
     """A Gaussian process for many runs, in which each point depends only on its nearest runs.
@@ -70,8 +72,12 @@ class VecchiaGP(Emulator):
         return mean, np.hypot(sd, self.noise_sd_)
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
-        kept = rng.permutation(distinct_runs(x, y))
-        x, y, is_exact = x[kept], y[kept], len(kept) <= self.neighbours
+        kept = distinct_runs(x, y)
+        x, y, replicate_sd = x[kept], y[kept], 0.0
+        if len(y) > self.neighbours:
+            x, y, replicate_sd = _average_replicates(x, y)
+        order = rng.permutation(len(y))
+        x, y, is_exact = x[order], y[order], len(y) <= self.neighbours
         found, is_noisy = estimate(x, y, is_exact)
         predictors = [
             Whole(x, y, parameters) if is_exact else Local(x, y, parameters, self.neighbours)
@@ -87,7 +93,8 @@ class VecchiaGP(Emulator):
         self.smoothness_ = parameters.smoothness
         self.noise_share_ = parameters.nugget if is_noisy else 0.0
         factor = float(np.mean(errors**2 / (shares * variances)))
-        self.noise_sd_ = self.y_sd_ * math.sqrt(self.noise_share_ * factor * variances.mean())
+        noise_sd = math.sqrt(self.noise_share_ * factor * variances.mean())
+        self.noise_sd_ = self.y_sd_ * (replicate_sd or noise_sd)
         # The left-out runs helped to choose the parameters, which flatters them.
         self.factor_ = factor * (1 + 2 * (np.count_nonzero(self.relevance_) + 1) / len(y)) ** 2
         self.gaps_ = Gaps(x, lambda points: self.predictor_.predict(points, False)[0])
@@ -99,6 +106,15 @@ class VecchiaGP(Emulator):
 
     def _values_per_point(self) -> int:
         return 3 * (self.neighbours + int(self.n_features_in_))
+
+
+def _average_replicates(x: Array, y: Array) -> tuple[Array, Array, float]:
+    """Each site's mean, and the sd about those, if replicates would crowd out other neighbours."""
+    sites, groups, counts = np.unique(x, axis=0, return_inverse=True, return_counts=True)
+    means = np.bincount(groups.ravel(), y) / counts
+    if len(y) < _CROWDED * len(sites) or np.ptp(means) < 1e-12:
+        return x, y, 0.0
+    return sites, means, math.sqrt(np.sum((y - means[groups.ravel()]) ** 2) / (len(y) - len(sites)))
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from sklearn.neural_network import MLPRegressor
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.emulators.gaps import Gaps
 from pytest_vlse.emulators.option_checks import check_counts
 
 
@@ -24,11 +25,13 @@ class _Regressor(Emulator):
         raise NotImplementedError
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        centred = _centred(x)
         with warnings.catch_warnings():
             # A fixed number of steps is one of the settings.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            self.regressor_ = self._regressor(int(rng.integers(2**31))).fit(x, y)
-            self.error_sd_ = float(np.sqrt(np.mean(self._unseen_errors(x, y, rng) ** 2)))
+            self.regressor_ = self._regressor(int(rng.integers(2**31))).fit(centred, y)
+            self.error_sd_ = float(np.sqrt(np.mean(self._unseen_errors(centred, y, rng) ** 2)))
+        self.gaps_ = Gaps(x, lambda points: self.regressor_.predict(_centred(points)))
 
     def _unseen_errors(self, x: Array, y: Array, rng: np.random.Generator) -> Array:
         """The errors at a quarter of the runs, of a second fit to the others."""
@@ -39,14 +42,15 @@ class _Regressor(Emulator):
         return np.asarray(second.predict(x[is_held]) - y[is_held])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        return self.regressor_.predict(x), self.error_sd_
-
-    def _scaled(self, x: Array) -> Array:
-        """Centred, as a network's first weights assume."""
-        return 2 * super()._scaled(x) - 1
+        return self.regressor_.predict(_centred(x)), self.gaps_.widen(x, self.error_sd_)
 
     def _values_per_point(self) -> int:
         return 64 + int(self.n_features_in_)
+
+
+def _centred(x: Array) -> Array:
+    """In [-1, 1], as a network's first weights assume."""
+    return 2 * x - 1
 
 
 class Forest(_Regressor):

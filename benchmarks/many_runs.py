@@ -1,0 +1,113 @@
+"""Emulators on many runs, each beside its yardstick: `python benchmarks/many_runs.py`.
+
+Needs `pip install -e ".[rivals]"`. Prints Markdown tables, and exits with 1 if a target is missed.
+A part is a function in `PARTS` that adds rows to the sheet, and `--only` runs some of them.
+"""
+
+import argparse
+import math
+import sys
+import tracemalloc
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from peers import models
+from peers.cases import library_problem
+from peers.measuring import measure, one_thread, ratios
+from peers.sheet import Sheet, table
+
+import pytest_vlse as vlse
+from pytest_vlse import methods
+
+# GPBoost takes about a minute for each function at the larger size.
+BESIDE_GPBOOST = {
+    1000: ("franke", "ishigami", "friedman", "otl_circuit", "borehole", "robot_arm"),
+    5000: ("ishigami", "otl_circuit", "borehole"),
+}
+GROWING = (1000, 10_000, 100_000)
+
+
+class Fits:
+    """Measures each fit once. Those in `store`, a CSV file, are not made again."""
+
+    def __init__(self, store: Path | None) -> None:
+        self.store = store
+        self.rows = pd.read_csv(store).to_dict("records") if store and store.exists() else []
+
+    def of(self, name: str, n: int, functions: Sequence[str]) -> pd.DataFrame:
+        """The columns rmspe, coverage and seconds of a built-in emulator, by case and replicate."""
+        found = [self._fit(name, n, function) for function in functions]
+        return pd.DataFrame(found).set_index(["case", "replicate"])
+
+    def _fit(self, name: str, n: int, function: str) -> dict:
+        for row in self.rows:
+            if (row["emulator"], row["n"], row["case"]) == (name, n, function):
+                return row
+        getattr(methods.build(name), "warm_up", lambda: None)()
+        problem = library_problem(vlse.functions.get(function), n, 1)
+        fit = measure(models.ours(name), [problem], warm=False).reset_index()
+        self.rows += fit.assign(emulator=name, n=n).to_dict("records")
+        if self.store:
+            pd.DataFrame(self.rows).to_csv(self.store, index=False)
+        return self.rows[-1]
+
+    def markdown(self) -> str:
+        rows = (
+            f"{emulator} {case} {n:,} {rmspe:.3g} {coverage:.2f} {seconds:.2f}".split()
+            for emulator, case, n, rmspe, coverage, seconds in pd.DataFrame(self.rows)
+            .sort_values(["n", "case"])[["emulator", "case", "n", "rmspe", "coverage", "seconds"]]
+            .itertuples(index=False)
+        )
+        return table(("emulator", "function", "n", "RMSPE", "90% coverage", "seconds"), rows)
+
+
+def vecchia_beside_gpboost(sheet: Sheet, fits: Fits) -> None:
+    for n, functions in BESIDE_GPBOOST.items():
+        ours, theirs = (fits.of(name, n, functions) for name in ("vecchia", "gpboost"))
+        label, low, high = f"`VecchiaGP()`, n = {n:,}", ours.coverage.min(), ours.coverage.max()
+        sheet.error(label, "GPBoost", ratios(ours.rmspe, theirs.rmspe), most=1)
+        sheet.speed(label, "GPBoost", ratios(theirs.seconds, ours.seconds), least=10)
+        is_met = 0.85 <= low <= high <= 0.95
+        sheet.add(label, "90% coverage", f"{low:.2f} to {high:.2f}", "0.85 to 0.95", is_met)
+
+
+def vecchia_growth(sheet: Sheet, fits: Fits) -> None:
+    """The power of n by which costs grow between the two largest sizes: 1 is linear."""
+    seconds = [fits.of("vecchia", n, ["borehole"]).seconds.item() for n in GROWING]
+    megabytes = [peak_megabytes("vecchia", n) for n in GROWING[-2:]]
+    for what, (*_, before, last) in {"seconds": seconds, "megabytes": megabytes}.items():
+        power = math.log(last / before) / math.log(GROWING[-1] / GROWING[-2])
+        label, measured = f"`VecchiaGP()`, n = {GROWING[-1]:,}", f"{last:.1f}, as n^{power:.2f}"
+        sheet.add(label, what, measured, "at most n^1.1", power <= 1.1)
+
+
+def peak_megabytes(name: str, n: int) -> float:
+    problem = library_problem(vlse.functions.get("borehole"), n, 1)
+    model = methods.build(name)
+    model.warm_up()
+    tracemalloc.start()
+    model.fit(problem.x, problem.y).predict(problem.x_test, return_std=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+PARTS = {"gpboost": vecchia_beside_gpboost, "growth": vecchia_growth}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--store", type=Path, help="a CSV file of fits, to resume from and add to")
+    arguments = parser.parse_args()
+    sheet, fits = Sheet(), Fits(arguments.store)
+    with one_thread():
+        for part in arguments.only:
+            PARTS[part](sheet, fits)
+    print(sheet.targets(), fits.markdown(), sep="\n\n")
+    return int(not sheet.all_met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

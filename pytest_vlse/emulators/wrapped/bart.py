@@ -1,0 +1,56 @@
+"""Bayesian additive regression trees, by stochtree."""
+
+from typing import Any
+
+import numpy as np
+from stochtree import BARTModel
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.option_checks import check_counts
+from pytest_vlse.emulators.posterior import PosteriorEmulator
+
+
+class _Model(BARTModel):  # type: ignore[misc]
+    """Pickled as JSON, since the library's trees live in C++."""
+
+    def __getstate__(self) -> Any:
+        return self.to_json()
+
+    def __setstate__(self, state: str) -> None:
+        super().__init__()
+        self.from_json(state)
+
+
+class BART(PosteriorEmulator):
+    """stochtree's `BARTModel`: 10 sweeps grown from the root, `burn_in` dropped and `draws` kept.
+
+    The intervals include the error term, which on a deterministic function is lack of fit.
+    """
+
+    most_runs = 100_000
+
+    def __init__(
+        self, trees: int = 200, burn_in: int = 100, draws: int = 500, random_state: Any = None
+    ) -> None:
+        self.trees = trees
+        self.burn_in = burn_in
+        self.draws = draws
+        self.random_state = random_state
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        check_counts(self, trees=1, burn_in=0, draws=1)
+        self.model_, self._n_states = _Model(), self.draws
+        leaf = min(5, (len(y) - 1) // 2)  # The library refuses leaves that leave no split.
+        self.model_.sample(
+            x,
+            y,
+            num_gfr=10,
+            num_burnin=self.burn_in,
+            num_mcmc=self.draws,
+            general_params={"random_seed": int(rng.integers(2**31))},
+            mean_forest_params={"num_trees": self.trees, "min_samples_leaf": leaf},
+        )
+
+    def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
+        means = self.model_.predict(x, terms="y_hat").T
+        return means, np.sqrt(self.model_.global_var_samples)[:, None]

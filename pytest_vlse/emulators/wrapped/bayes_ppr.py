@@ -1,0 +1,50 @@
+"""Bayesian projection pursuit regression, by pyBayesPPR."""
+
+from typing import Any
+
+import numpy as np
+from pyBayesPPR import bppr
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.option_checks import check_counts
+from pytest_vlse.emulators.posterior import PosteriorEmulator
+from pytest_vlse.emulators.wrapped.inputs import VaryingInputs
+
+
+class BayesPPR(VaryingInputs, PosteriorEmulator):
+    """pyBayesPPR's `bppr` with its defaults: `burn_in` iterations dropped, and `draws` kept.
+
+    The intervals include the error term, which on a deterministic function is lack of fit.
+    """
+
+    def __init__(self, burn_in: int = 9000, draws: int = 1000, random_state: Any = None) -> None:
+        self.burn_in = burn_in
+        self.draws = draws
+        self.random_state = random_state
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        check_counts(self, burn_in=0, draws=1)
+        self._n_states = self.draws
+        settings = {"n_post": self.draws, "n_burn": self.burn_in} | _for_few_runs(len(y))
+        # The library draws from NumPy's global generator, and takes no other.
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(rng.integers(2**31))  # noqa: NPY002
+        try:
+            self.model_ = bppr(x, y, silent=True, **settings)
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
+
+    def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
+        return self.model_.predict(x), np.sqrt(self.model_.samples.s2)[:, None]
+
+
+def _for_few_runs(n: int) -> dict[str, Any]:
+    """The settings whose defaults would warn or fail on so few runs."""
+    settings: dict[str, Any] = {}
+    if n <= 40:
+        settings["n_dat_min"] = 5  # What the library sets after its warning.
+    if n < 12:
+        settings["n_ridge_max"] = 1
+    if n < 6:
+        settings["n_ridge_mean"] = 1e-100  # Even one ridge has as many coefficients as runs.
+    return settings

@@ -1,0 +1,45 @@
+"""BoTorch's default Gaussian process."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from botorch.fit import fit_gpytorch_mll
+from botorch.models import SingleTaskGP
+from gpytorch.mlls import ExactMarginalLogLikelihood
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.base import Emulator
+from pytest_vlse.emulators.option_checks import check_counts
+
+
+class BoTorchGP(Emulator):
+    """`SingleTaskGP` with its defaults, fitted in at most `iterations` steps.
+
+    It always estimates noise. The sd is that of the output without it.
+    """
+
+    most_runs = 5_000
+
+    def __init__(self, iterations: int = 2000, random_state: Any = None) -> None:
+        self.iterations = iterations
+        self.random_state = random_state
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        check_counts(self, iterations=1)
+        self.model_ = SingleTaskGP(torch.tensor(x), torch.tensor(y)[:, None])
+        with torch.random.fork_rng(devices=[]):  # A failed search starts again at random.
+            torch.default_generator.manual_seed(int(rng.integers(2**31)))
+            fit_gpytorch_mll(
+                ExactMarginalLogLikelihood(self.model_.likelihood, self.model_),
+                optimizer_kwargs={"options": {"maxiter": self.iterations}},
+            )
+
+    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        with torch.no_grad():
+            posterior = self.model_.posterior(torch.tensor(x))
+            return posterior.mean.numpy()[:, 0], posterior.variance.sqrt().numpy()[:, 0]
+
+    def _values_per_point(self) -> int:
+        """Blocks stay small, because a posterior holds the covariance of all its points."""
+        return 1024

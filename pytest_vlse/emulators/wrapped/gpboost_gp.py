@@ -1,0 +1,63 @@
+"""GPBoost's Gaussian process, with its Vecchia approximation."""
+
+from typing import Any
+
+import numpy as np
+from gpboost import GPModel
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.option_checks import check_counts
+from pytest_vlse.emulators.wrapped.inputs import VaryingInputs
+
+
+class _Model(GPModel):  # type: ignore[misc]
+    """Pickled as a dictionary, since the library's model lives in C++."""
+
+    def __getstate__(self) -> Any:
+        return self.model_to_dict()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__init__(model_dict=state)
+
+
+class GPBoostGP(VaryingInputs):
+    """`GPModel` with a Matérn 5/2 correlation, a range for each input and 30 neighbours to fit.
+
+    It takes at most `iterations` steps, and predicts from `neighbours` runs. It always estimates
+    noise, and the sd includes that.
+    """
+
+    most_runs = 1_000_000
+
+    def __init__(
+        self, neighbours: int = 100, iterations: int = 1000, random_state: Any = None
+    ) -> None:
+        self.neighbours = neighbours
+        self.iterations = iterations
+        self.random_state = random_state
+
+    def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        check_counts(self, neighbours=1, iterations=1)
+        self.model_ = _Model(
+            gp_coords=x,
+            cov_function="matern_ard",
+            cov_fct_shape=2.5,
+            gp_approx="vecchia",
+            num_neighbors=min(30, len(y) - 1),
+            seed=int(rng.integers(2**31)),
+        )
+        self.model_.fit(y, params={"maxit": self.iterations})
+        self.neighbours_ = min(self.neighbours, len(y))
+        self.gaps_ = Gaps(x, lambda points: self._predicted(points)["mu"])
+
+    def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        predicted = self._predicted(x)
+        return predicted["mu"], self.gaps_.widen(x, np.sqrt(predicted["var"]))
+
+    def _predicted(self, x: Array) -> Any:
+        self.model_.set_prediction_data(num_neighbors_pred=self.neighbours_)  # Pickling drops it.
+        return self.model_.predict(gp_coords_pred=x, predict_var=True)
+
+    def _values_per_point(self) -> int:
+        return self.neighbours
