@@ -16,7 +16,7 @@ from pytest_vlse.emulators.auto.search import Optimum
 
 _PROBES = 64
 # In units of the outputs' range: what rounding leaves of a prediction, and of a nugget.
-_LEAST_SD, _LEAST_NOISE_SD = 1e-9, 1e-6
+_LEAST_SD, LEAST_NOISE_SD = 1e-9, 1e-6
 _LEAST_WEIGHT = 1e-4
 # From about this many runs on, leave-one-out errors are nearly those at new points.
 _MANY_RUNS = 300
@@ -34,14 +34,14 @@ class Blend:
         self.members, self._noise_share = members, noise_share
         probes = spread_like(x, rng.random((_PROBES, x.shape[1])))
         means, variances = self._moments(probes, with_sd=True)
-        weights = _weigh([member.optimum for member in members], means, variances, len(x))
+        weights = _weigh(members, means, variances, noise_share)
         order = np.argsort(-weights, kind="stable")
         self._ranked = [members[j].optimum for j in order]
         kept = order[weights[order] >= _LEAST_WEIGHT]
         self.members, self.weights = [members[j] for j in kept], weights[kept] / weights[kept].sum()
         nuggets = [member.nugget_variance for member in self.members]
         self.noise_sd = math.sqrt(noise_share * (self.weights @ nuggets))
-        if self.noise_sd < _LEAST_NOISE_SD:
+        if self.noise_sd < LEAST_NOISE_SD:
             self.noise_sd = self._noise_share = 0.0
         # A member's own variance takes its parameters as known, which flatters a flexible one.
         occam = np.clip([member.optimum.occam for member in self.members], 0, 2)
@@ -83,16 +83,18 @@ class Blend:
         return float(level * np.clip(excess, 0.22, 4.5) ** (0.75 + trust / 4))
 
 
-def _weigh(optima: list[Optimum], means: Array, variances: Array, n: int) -> Array:
+def _weigh(members: list[Member], means: Array, variances: Array, noise_share: float) -> Array:
     """Weights that favour members which fit the runs, expect small errors and agree with others.
 
-    Leave-one-out errors would be no guide: with many parameters, a search makes them tiny.
+    Leave-one-out errors are a guide only under noise: without it, a search can make them tiny.
     """
-    variance = variances.mean(axis=1)
+    optima, errors = zip(*((member.optimum, member.errors) for member in members), strict=True)
+    n, variance = len(errors[0]), variances.mean(axis=1)
     occam, surprise = np.array([(optimum.occam, optimum.surprise) for optimum in optima]).T
     consensus = softmax(-np.log(variance) - 2 * occam) @ means
     risk = variance + ((means - consensus) ** 2).mean(axis=1)
     penalty = 2.3 * np.log(risk) + math.sqrt(n) / 5 * surprise + occam / 2
+    penalty += noise_share * n / 10 * np.log(np.mean(np.square(errors), axis=1) + _LEAST_SD**2)
     return np.asarray(softmax(-1.2 * n / (n + 12) * penalty))
 
 

@@ -9,7 +9,7 @@ from scipy.stats import qmc
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto import warps
-from pytest_vlse.emulators.auto.blend import Blend, spread_like
+from pytest_vlse.emulators.auto.blend import LEAST_NOISE_SD, Blend, spread_like
 from pytest_vlse.emulators.auto.correlation import FAMILY_NAMES
 from pytest_vlse.emulators.auto.handover import Handover
 from pytest_vlse.emulators.auto.member import Member
@@ -27,7 +27,6 @@ _WORDS = {
     Part.HEIGHTS: "varying amplitude",
     Part.BENDS: "warped inputs",
     Part.LOG: "warped output",
-    Part.NOISE: "nugget",
 }
 
 
@@ -61,6 +60,8 @@ def _choice(member: Member, weight: float, inputs: NDArray[np.intp], d: int) -> 
     if Part.SCALES not in member.parts:
         words.append("one length scale")
     words += [word for part, word in _WORDS.items() if part in member.parts]
+    if member.nugget_variance > LEAST_NOISE_SD**2:
+        words.append("nugget")
     input_warps = np.zeros(d)
     input_warps[inputs] = table[warps.BEND, :-1]
     a, b = table[[warps.OUTPUT_BEND, warps.OUTPUT_UNBEND], -1].tolist()

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto.blend import Blend
@@ -68,6 +69,7 @@ class AutoGP(Emulator):
 
     @property
     def importances_(self) -> Array:
+        check_is_fitted(self)
         shares = np.zeros(self.n_features_in_)
         if self._average is not None:
             shares[self._varies] = importances(self._mean, self._x)

@@ -17,14 +17,14 @@ _SHARES = _SUMS | Part.SHARES
 _WARPS = Part.BENDS | Part.LOG
 _BOX_COX = Part.LOG | Part.POWER
 # These are fitted both without and with noise, to see if there is any.
-PILOTS = (
+_PILOTS = (
     Recipe(GAUSSIAN, Part.SCALES, fresh_starts=2),
     Recipe(MATERN_52, _SHARES, fresh_starts=0),
     Recipe(GAUSSIAN, _SHARES | _WARPS | _BOX_COX),
 )
 # A rough function should not pass for a noisy one, so it gets a rough member first.
-ROUGH = Recipe(MATERN_32, _SHARES, fresh_starts=0)
-OTHERS = (
+_ROUGH = Recipe(MATERN_32, _SHARES, fresh_starts=0)
+_OTHERS = (
     Recipe(GAUSSIAN, Part.SUM),
     Recipe(MATERN_52, Part.SUM, fresh_starts=0),
     Recipe(MATERN_52, Part.SUM | Part.NOISE),
@@ -79,11 +79,11 @@ def fit_blend(x: Array, y: Array, rng: np.random.Generator) -> Blend:
 
 def _explore(search: Search) -> float:
     """Fit every recipe. Returns the share of a nugget that is taken to be noise."""
-    exact = min(search.fit(recipe) for recipe in (*PILOTS, ROUGH))
-    noisy = min(search.fit(recipe.with_noise()) for recipe in PILOTS)
-    recipes = [*OTHERS] if exact - noisy < _SURELY_NOISY else []
+    exact = min(search.fit(recipe) for recipe in (*_PILOTS, _ROUGH))
+    noisy = min(search.fit(recipe.with_noise()) for recipe in _PILOTS)
+    recipes = [*_OTHERS] if exact - noisy < _SURELY_NOISY else []
     if exact - noisy > _PERHAPS_NOISY:
-        recipes += [recipe.with_noise() for recipe in OTHERS]
+        recipes += [recipe.with_noise() for recipe in _OTHERS]
     for recipe in dict.fromkeys(recipes):
         search.fit(recipe)
     return float(expit((exact - noisy - _EVEN_ODDS) / 2)) if exact - noisy > _PERHAPS_NOISY else 0.0
