@@ -41,8 +41,8 @@ class Member:
         predicted, self.error_sds = self._unwarped(z - heights * errors, heights * sds)
         self.errors = y - predicted
         self._nugget = noise * self.kriging.variance
-        sds = self._unwarped(z, heights * math.sqrt(self._nugget))[1] if noise else 0.0
-        self.nugget_variance = float(np.mean(np.square(sds)))
+        sds = self._unwarped(z, heights * math.sqrt(self._nugget))[1]
+        self.nugget_variance = float(np.mean(sds**2))
 
     def predict(self, x: Array, with_sd: bool, nugget_share: float) -> tuple[Array, Array]:
         """The median at points (m, d) and, if `with_sd`, the sd with this share of the nugget."""
