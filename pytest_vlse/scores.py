@@ -199,6 +199,7 @@ SCORES = {
     ),
     "fit_seconds": Score("fit time (s)", "lower", "time"),
     "predict_seconds": Score("prediction time (s)", "lower", "time"),
+    "seconds": Score("CPU time (s)", "lower", "time"),
     "min_distance": Score(
         "minimum distance", "higher", "design", cited="the design's minimum distance"
     ),

@@ -26,6 +26,8 @@ from pytest_vlse.study.parameters import parameters_of
 from pytest_vlse.study.predictions import Predictions, check_predictions
 from pytest_vlse.study.tally import Entry, Tally, check_name
 
+_FIT_TIMES = ("fit_seconds", "predict_seconds", "seconds")
+
 
 class Case:
     """One function, size and replicate.
@@ -248,7 +250,7 @@ class Case:
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
             fit = models.fit_and_predict(model, x, y, data.x_test.copy(), self.level, more)
-        entry.scores |= {"fit_seconds": fit.fit_seconds, "predict_seconds": fit.predict_seconds}
+        entry.scores |= {name: getattr(fit, name) for name in _FIT_TIMES}
         standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))
 
@@ -276,7 +278,7 @@ def _own_metrics(metrics: object) -> dict[str, float]:
     checked = {}
     for name, given in metrics.items():
         # A test that fits by hand may report its own times.
-        if name in RESERVED_NAMES or name in SCORES.keys() - {"fit_seconds", "predict_seconds"}:
+        if name in RESERVED_NAMES or name in SCORES.keys() - _FIT_TIMES:
             raise InputError(f"{name!r} is a built-in column. Give your metric another name.")
         value = given.item() if getattr(given, "shape", None) == () else given
         if not isinstance(value, Real) or math.isnan(value):

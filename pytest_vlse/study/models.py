@@ -19,6 +19,7 @@ class Fit(NamedTuple):
     predicted: Mapping[str, Any]  # the keywords of `Case.record`
     fit_seconds: float
     predict_seconds: float
+    seconds: float  # CPU time of both
 
 
 class Prepared(NamedTuple):
@@ -81,11 +82,12 @@ def fit_and_predict(
     __tracebackhide__ = True
     _check_limits(model, x)
     x, x_test, keywords = arguments_for(model, x, x_test, extras or Extras())
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     fitted = _fitted(model, x, y, keywords)
     between = time.perf_counter()
     predicted = uncertainty.predict(fitted, x_test, level)
-    return Fit(predicted, between - start, time.perf_counter() - between)
+    end, cpu_end = time.perf_counter(), time.process_time()
+    return Fit(predicted, between - start, end - between, cpu_end - cpu_start)
 
 
 def _check_limits(model: object, x: Array) -> None:
