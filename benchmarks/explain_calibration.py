@@ -24,8 +24,13 @@ from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import score
 from pytest_vlse.study.predictions import Predictions
 
-FUNCTIONS = ["branin", "franke", "ishigami", "friedman", "otl_circuit", "piston", "borehole"]
-FUNCTIONS += ["wing_weight"]  # The thresholds were chosen on these eight.
+# The thresholds were chosen on other functions: branin, franke, ishigami, friedman, otl_circuit,
+# piston, borehole and wing_weight. Any may be named on the command line.
+FUNCTIONS = [
+    *("currin_exponential", "lim_nonpolynomial", "six_hump_camel", "hartmann_3", "park_1"),
+    *("dette_pepelyshev_curved", "environmental", "gramacy_lee_2009", "hartmann_6", "robot_arm"),
+    *("steel_column", "loeppky"),
+]
 
 
 class Kernel:
@@ -160,7 +165,7 @@ def trials(first, second):
 
 
 def main(functions):
-    tallies = defaultdict(Counter)
+    tallies, named_instead = defaultdict(Counter), defaultdict(Counter)
     with TemporaryDirectory() as scratch:
         for model in (Kernel, Trees):
             runs = [fitted(Path(scratch, "run"), model(seed), functions, 10) for seed in (0, 1)]
@@ -168,6 +173,7 @@ def main(functions):
                 sides = [([r for r in rs if r.replicate < replicates], kept) for rs, kept in runs]
                 for name, ratio, wanted, found in trials(*sides):
                     tallies[name, ratio, replicates].update(outcome(d, wanted) for d in found)
+                    named_instead[name].update(c for d in found for c in causes(d) - {wanted})
     kinds = ("right", "silent", "wrong")
     rows = [
         [name, f"{ratio}x", *(f"{ten[k]} ({tallies[name, ratio, 5][k]})" for k in kinds)]
@@ -176,6 +182,7 @@ def main(functions):
     ]
     print("Cells, with 10 replicates (and with 5):")
     print(as_text([Table(["change", "RMSPE", *kinds], rows)]))
+    print("Named wrongly:", {name: dict(each) for name, each in named_instead.items() if each})
 
 
 if __name__ == "__main__":

@@ -55,10 +55,8 @@ def run(arguments: Namespace) -> int:
 
 def _runs(paths: list[Path]) -> Iterator[Snapshot]:
     if len(paths) == 1:
-        found = sorted(
-            (path.parent for path in paths[0].glob(f"*/{journal.FILE_NAME}")),
-            key=lambda folder: (journal.read(folder).header.provenance.started, folder),
-        )
+        journals = sorted(paths[0].glob(f"*/{journal.FILE_NAME}"), key=_start)
+        found = [path.parent for path in journals]
         if len(found) < 2:
             raise InputError(
                 f"A history needs two runs or more, and {paths[0]} does not hold them. Give "
@@ -66,6 +64,11 @@ def _runs(paths: list[Path]) -> Iterator[Snapshot]:
             )
         paths = found
     return sources.of_paths(paths)
+
+
+def _start(path: Path) -> tuple[str, int]:
+    """When a journal's run began. Quick runs can begin in the same second."""
+    return journal.read(path.parent).header.provenance.started, path.stat().st_mtime_ns
 
 
 def _why_empty(history: History, path: Path, score: str | None) -> str:

@@ -11,7 +11,7 @@ from pytest_vlse.analysis.explain.regions import Region
 from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
 from pytest_vlse.analysis.gate.pairing import Pair, gated_metrics
 from pytest_vlse.errors import counted, first_few
-from pytest_vlse.report.blocks import Block, Table, number
+from pytest_vlse.report.blocks import Block, Table, listed, number
 from pytest_vlse.results.record import Record
 
 _SHOWN_SCORES = ("rmspe", "nse", "e_max", "ecp", "interval_score")
@@ -37,7 +37,7 @@ def findings(diagnosis: Diagnosis) -> Iterator[str]:
         worse = int((cell.over_own > cell.allowance).sum())
         yield (
             f"Over the {count} replicates of {case.after.cell_name} it is "
-            f"{_change(cell.over_own.mean())}; {worse} of them got worse."
+            f"{_change(cell.over_own.mean())}; {worse} got worse by more than the tolerance."
         )
     if count < FEWEST_TO_TEST:
         yield f"With fewer than {FEWEST_TO_TEST} replicates, a loss cannot be told from chance."
@@ -176,12 +176,12 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
                 f"Predictions are {fault}: against the true outputs their slope is {now:.3f}"
                 f"{was(before, '.3f')}, where 1 is right. That line holds {share}."
             )
-        case Curve(_, name, shifts):
-            words = f"The error runs along {name}: a curve in that input alone holds {share}."
+        case Curve(_, name, shifts, categories):
+            words = f"The error runs along {name}: that input alone accounts for {share}."
             if shifts is None:
                 return words
             ends = sorted({int(np.nanargmin(shifts)), int(np.nanargmax(shifts))})
-            each = (f"{shifts[end]:+.3g} in {_span([end])}" for end in ends)
+            each = (f"{shifts[end]:+.3g} in {_span([end], categories)}" for end in ends)
             what = "Predictions moved by" if is_paired else "The mean error is"
             return f"{words} {what} {' and '.join(each)}."
         case Region():
@@ -198,13 +198,15 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
 
 def _place(region: Region) -> str:
     if region.axis == "input":
-        return f"concentrated along {region.input}, in {_span(region.tenths)}"
+        return f"concentrated along {region.input}, in {_span(region.tenths, region.categories)}"
     first, last = _DISTANCES[region.axis]
     return first if 0 in region.tenths else last
 
 
-def _span(tenths: list[int]) -> str:
-    """Where some tenths lie in an input's range."""
+def _span(tenths: list[int], categories: Sequence[str]) -> str:
+    """Where some tenths lie in an input's range, or which categories they are."""
+    if categories:
+        return listed(repr(name) for code, name in enumerate(categories) if code in tenths)
     first, last, share = tenths[0], tenths[-1], len(tenths) / BINS
     if last - first >= len(tenths):
         return f"the {share / 2:.0%} at each end of its range"
@@ -223,5 +225,7 @@ def _of_intervals(intervals: Intervals, level: float) -> str:
         f"The {100 * level:g}% intervals {fault}: they cover {intervals.now:.0%} of the test "
         f"points ({intervals.before:.0%} before)"
     )
-    width = f", and are {intervals.width:.3g} times as wide as they were" if intervals.width else ""
-    return f"{words}{width}."
+    if intervals.width is None or not 1e-9 < intervals.width < 1e9:  # of no or infinite width
+        return f"{words}."
+    times = "" if abs(intervals.width - 1) < 0.005 else f"{intervals.width:.3g} times "
+    return f"{words}, and are {times}as wide as they were."

@@ -75,7 +75,7 @@ def _row(history: History, track: Track, step: int) -> list[str]:
         change = "-"
         if point and point.ratio is not None:
             change = percent(point.ratio)
-        mark = "*" if point and point.moved else "\N{NO-BREAK SPACE}"
+        mark = "*" if point and point.moved else " "
         row += [change + mark, percent(point.level) if point else "-"]
     return row
 

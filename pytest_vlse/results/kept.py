@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     origin: float
     unit: float
     inputs: Sequence[str]
-    levels: Sequence[int | None]
+    categories: Sequence[Sequence[str]]  # of each input, in order; none for a quantity
 
 
 class Kept(Stored, frozen=True):
@@ -43,7 +43,7 @@ class Kept(Stored, frozen=True):
     origin: float
     unit: float
     inputs: tuple[str, ...]
-    levels: tuple[int | None, ...]
+    categories: tuple[tuple[str, ...], ...]
     x: bytes  # 16-bit steps of the unit cube
     x_train: bytes
     outputs: bytes  # 32-bit floats: y, the errors and perhaps the two rows of `reach`
@@ -63,7 +63,7 @@ class Kept(Stored, frozen=True):
         )
         y, errors, *reach = np.frombuffer(self.outputs, "<f4").reshape(-1, len(x)).astype(float)
         bounds = np.reshape(reach, (2, len(x))) if reach else None
-        facts = self.origin, self.unit, self.inputs, self.levels
+        facts = self.origin, self.unit, self.inputs, self.categories
         return Sample(x, x_train, y, errors, bounds, *facts)
 
 
@@ -79,7 +79,7 @@ def sample_of(
     mean: Array,
     bounds: Sequence[Array] | None,
     inputs: Sequence[str],
-    levels: Sequence[int | None],
+    categories: Sequence[Sequence[str]],
 ) -> Sample:
     """Thin out predictions in the function's units. Every run of a case keeps the same points."""
     d = min(x.shape[1], MOST_INPUTS)
@@ -92,7 +92,7 @@ def sample_of(
         )
         errors = (mean[tests] - y[tests]) / unit
     standardized = y[tests] / unit - origin / unit
-    facts = origin, unit, inputs[:d], levels[:d]
+    facts = origin, unit, inputs[:d], categories[:d]
     return Sample(x[tests, :d], x_train[runs, :d], standardized, errors, reach, *facts)
 
 
@@ -103,7 +103,7 @@ def packed(record: Record, sample: Sample) -> Kept:
         for points in (sample.x, sample.x_train)
     )
     outputs = np.nan_to_num(rows).clip(-_LARGEST, _LARGEST).astype("<f4").tobytes()
-    facts = sample.origin, sample.unit, tuple(sample.inputs), tuple(sample.levels)
+    facts = sample.origin, sample.unit, tuple(sample.inputs), tuple(map(tuple, sample.categories))
     return Kept(*record.key, signature(record), *facts, x, x_train, outputs)
 
 

@@ -17,5 +17,10 @@ def to_keep(
         outcome = Outcome(predictions, data.y_test, 0.0, level)
         bounds = outcome.bounds if outcome.has_intervals else None
     names = getattr(function, "input_names", ()) or [f"x{j + 1}" for j in range(function.d)]
+    words = getattr(function, "categories", {})
+    categories = [
+        words.get(name) or [f"level {code}" for code in range(count or 0)]
+        for name, count in zip(names, function.levels, strict=True)
+    ]
     points = data.x_train, data.x_test
-    return sample_of(*points, data.y_test, predictions.mean, bounds, names, function.levels)
+    return sample_of(*points, data.y_test, predictions.mean, bounds, names, categories)

@@ -76,6 +76,24 @@ def test_a_baseline_file_gives_what_it_can_and_the_remedy(project, planted):
     assert "of the added squared error" in planted("0.1 * noise + 0.3, 0.1", "before")
 
 
+def test_a_table_is_explained_in_its_own_words(project, planted):
+    project.write("""
+        import pandas as pd
+
+        rng = np.random.default_rng(0)
+        runs = pd.DataFrame({"mach": rng.random(200), "wing": rng.choice(["delta", "flat", "swept"], 200)})
+        runs["lift"] = np.sin(9 * runs.mach) + (runs.wing == "delta")
+
+        @vlse.benchmark(functions=vlse.Dataset.from_frame(runs, "lift"), sizes=[20], replicates=5)
+        def test_mine(vlse_case):
+            is_flat = abs(vlse_case.x_test[:, 1] - 0.5) < 0.1
+            size = 0.1 + is_flat * float(os.environ.get("PLANT", 0))
+            vlse_case.record(vlse_case.y_test + size * vlse_case.rng.normal(size=len(size)))
+    """)  # noqa: E501
+    project.run("--vlse-keep", "--vlse-report=before")
+    assert "concentrated along wing, in 'flat':" in planted("0.5")
+
+
 def test_choosing_a_case(project, planted):
     plant = "0.1 * noise * (1 + vlse_case.replicate) * vlse_case.d, 0.1"
     assert planted(plant, "before", "bowl").startswith("mine on bowl-5d-r4")

@@ -76,7 +76,7 @@ def test_the_file_stops_at_its_limit_and_says_so(project, monkeypatch):
 
 def test_a_large_case_is_thinned():
     x = np.random.default_rng(0).random((5000, 150))
-    sample = kept.sample_of(x, x, x[:, 0], x[:, 1], None, ["x"] * 150, [None] * 150)
+    sample = kept.sample_of(x, x, x[:, 0], x[:, 1], None, ["x"] * 150, [()] * 150)
     assert sample.x.shape == sample.x_train.shape == (200, 100)
     assert sample.unit * sample.errors == pytest.approx(sample.x[:, 1] - sample.x[:, 0])
 

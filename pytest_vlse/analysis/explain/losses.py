@@ -52,8 +52,15 @@ def agree(values: Array, candidates: int = 1, alpha: float = ALPHA) -> NDArray[n
     return np.asarray(values.mean(axis=0) > margin)
 
 
-def tenths(unit: Array) -> Indices:
-    return np.minimum(unit * BINS, BINS - 1).astype(np.intp)
+def bins_along(sample: Sample, j: int) -> Indices:
+    """Each test point's category of input j, or else its tenth of the range."""
+    count = len(bin_names(sample, j)) or BINS
+    return np.minimum(sample.x[:, j] * count, count - 1).astype(np.intp)
+
+
+def bin_names(sample: Sample, j: int) -> Sequence[str]:
+    """Input j's categories, if each can have a bin."""
+    return sample.categories[j] if len(sample.categories[j]) <= BINS else ()
 
 
 def binned(bins: Indices, values: Array) -> Array:

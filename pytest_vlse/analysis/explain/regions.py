@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pytest_vlse.analysis.explain.losses import BINS, Loss, agree, binned, tenths
+from pytest_vlse.analysis.explain.losses import BINS, Loss, agree, bin_names, binned, bins_along
 from pytest_vlse.analysis.gate.significance import Indices
 from pytest_vlse.arrays import Array
 from pytest_vlse.results.kept import Sample
@@ -29,6 +29,7 @@ class Region(NamedTuple):
     share: float  # and of the added squared error
     inside: float  # how many times larger the error became
     outside: float
+    categories: Sequence[str] = ()  # of the input, in place of tenths
 
 
 def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
@@ -46,7 +47,11 @@ def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
         )
         found += _outstanding(axis, name, sums, len(axes[0]))
     # With one input, its two ends are the boundary, which comes first.
-    return max(found, key=lambda each: round(min(each.share, 1) - each.points, 1), default=None)
+    best = max(found, key=lambda each: round(min(each.share, 1) - each.points, 1), default=None)
+    if best and best.axis == "input":
+        sample = losses[0].sample
+        return best._replace(categories=bin_names(sample, sample.inputs.index(best.input)))
+    return best
 
 
 def boundary_distance(sample: Sample) -> Array | None:
@@ -63,15 +68,15 @@ def _terms(loss: Loss) -> Array:
 
 
 def _quantities(sample: Sample) -> Array:
-    return sample.x[:, [count is None for count in sample.levels]]
+    return sample.x[:, [not names for names in sample.categories]]
 
 
 def _axes(sample: Sample, has_all_runs: bool) -> Iterator[tuple[Axis, str, Indices]]:
     if (distance := boundary_distance(sample)) is not None:
         yield "boundary", "", _in_order(distance)
         yield "centre", "", _in_order(((_quantities(sample) - 0.5) ** 2).sum(axis=1))
-    for name, column in zip(sample.inputs, sample.x.T, strict=True):
-        yield "input", name, tenths(column)
+    for j, name in enumerate(sample.inputs):
+        yield "input", name, bins_along(sample, j)
     if has_all_runs:
         yield "runs", "", _in_order(cdist(sample.x, sample.x_train).min(axis=1))
 
@@ -105,9 +110,9 @@ def _outstanding(axis: Axis, name: str, sums: Array, candidates: int) -> list[Re
     if not stands_out.any():
         return []
     best = np.where(stands_out, np.minimum(share, 1) + moves - 2 * points, -np.inf).argmax()
-    ratios = (float(np.exp(each[:, best].mean())) for each in (growth_inside, growth_outside))
+    there, elsewhere = (np.exp(each[:, best].mean()) for each in (growth_inside, growth_outside))
     chosen = np.flatnonzero(windows[best]).tolist()
-    return [Region(axis, name, chosen, points[best], share[best], *ratios)]
+    return [Region(axis, name, chosen, points[best], share[best], there, elsewhere)]
 
 
 def _log_growth(sums: Array) -> Array:

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.analysis.explain.losses import BINS, Loss, agree, binned, mean_squares, tenths
+from pytest_vlse.analysis.explain.losses import (
+    BINS,
+    Loss,
+    agree,
+    bin_names,
+    binned,
+    bins_along,
+    mean_squares,
+)
 from pytest_vlse.arrays import Array
 
 _LEAST_SHARE = 0.15
@@ -29,6 +37,7 @@ class Curve(NamedTuple):
     share: float
     input: str
     shifts: Array | None  # of the mean error in each tenth, NaN if empty; None if replicates differ
+    categories: Sequence[str] = ()  # in place of tenths
 
 
 def bias(losses: Sequence[Loss]) -> Bias | None:
@@ -98,12 +107,13 @@ def _curve(losses: Sequence[Loss]) -> Curve | None:
         shifts = (counts * moves * [[loss.unit] for loss in losses]).sum(axis=0) / counts.sum(
             axis=0
         )
-    return Curve(float(shares[best]), inputs[best], shifts if is_shared else None)
+    categories = bin_names(losses[0].sample, best)
+    return Curve(float(shares[best]), inputs[best], shifts if is_shared else None, categories)
 
 
 def _bin_means(loss: Loss, j: int) -> tuple[Array, Array]:
     """The (2, BINS) mean errors along input j, and the number of points in each bin."""
-    bins = tenths(loss.sample.x[:, j])
+    bins = bins_along(loss.sample, j)
     counts = np.bincount(bins, minlength=BINS).astype(float)
     means = binned(bins, loss.errors) / np.maximum(counts, 1)
     return np.where(counts > 0, means, loss.errors.mean(axis=1, keepdims=True)), counts

@@ -137,6 +137,8 @@ def _cloud(axes: Axes, x: Array, residuals: Array, side: str) -> None:
     shown = np.union1d(largest, np.arange(0, len(x), math.ceil(len(x) / _MOST_DOTS)))
     _scatter(axes, x[shown], residuals[shown], side)
     groups = np.array_split(np.argsort(x), min(10, len(x)))
+    if len(distinct := np.unique(x)) <= 10:  # categories
+        groups = [np.flatnonzero(x == value) for value in distinct]
     line = ([values[group].mean() for group in groups] for values in (x, residuals))
     axes.plot(*line, color=_LOOKS[side].colour, lw=1.4, zorder=4, scalex=False, scaley=False)
 

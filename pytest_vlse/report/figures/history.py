@@ -39,7 +39,7 @@ def _draw(history: History, method: str) -> Figure:
     below = 0.72 * max(map(inches, names)) + 0.2
     seen = {point.moved for track in scores.values() for point in track.values()}
     legend = {move: look for move, look in _MOVES.items() if move in seen}
-    sheet = Sheet(WIDTH, _HEIGHT * len(scores) + below, legend, method)
+    sheet = Sheet(WIDTH, _HEIGHT * len(scores) + below, legend)
     left = max(0.6, below - 0.2)
     for row, (score, track) in enumerate(scores.items()):
         axes = sheet.axes(left, row * _HEIGHT + 0.28, sheet.width - left - 0.1, _HEIGHT - 0.36)
