@@ -65,7 +65,7 @@ _design = partial(Method, "design")
 BUILT_IN = (
     _emulator("mean", ".simple:Mean", "the mean of the training outputs"),
     _emulator("linear", ".simple:Linear", "a linear regression"),
-    _emulator("gp", ".gp:GP", r"a Gaussian process \citep{sacks1989}"),
+    _emulator("gp", ".gp:GP", r"a Gaussian process \citep{sacks1989}", on_noise="gp_nugget"),
     _emulator(
         "gp_nugget",
         ".gp:GP",

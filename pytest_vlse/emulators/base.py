@@ -17,9 +17,18 @@ _ROUNDING = 16 * np.finfo(np.float64).eps
 
 
 class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass fits and predicts on inputs scaled to [0, 1] and standardized outputs."""
+    """A subclass fits and predicts on inputs scaled to [0, 1] and standardized outputs.
+
+    Attributes
+    ----------
+    noise_sd_ : float
+        The sd of the noise or the error term, in the units of y; 0 if the model has neither.
+    """
 
     most_runs: ClassVar[int] = 10_000
+    # True where the error term stands for lack of fit too, so that no sd can leave it out.
+    _sd_has_noise = False
+    noise_sd_: Any
     random_state: Any
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -37,17 +46,23 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.y_mean_, self.y_sd_ = (
             (float(outputs[0]), 0.0) if is_constant else mean_and_sd(outputs, ddof=1)
         )
+        self.noise_sd_ = 0.0
         if self.y_sd_:
             self._fit(self._scaled(x), (outputs - self.y_mean_) / self.y_sd_, self._generator())
         return self
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The predictive mean at each row of X and, with `return_std`, its sd too."""
+    def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
+        """The predictive mean at each row of X and, with `return_std`, its sd too.
+
+        With `include_noise` the sd is that of a new run, which is as noisy as those fitted.
+        """
         x = self._checked(X)
         mean, sd = np.zeros(len(x)), np.zeros(len(x))
         if self.y_sd_:
             for rows in self._blocks(len(x)):
                 mean[rows], sd[rows] = self._predict(x[rows], return_std)
+            if include_noise:
+                sd = np.hypot(sd, self._noise_left_out())
         mean = self.y_mean_ + self.y_sd_ * mean
         return (mean, self.y_sd_ * sd) if return_std else mean
 
@@ -57,6 +72,12 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         """The mean and sd at a block of points; the sd is ignored unless `with_sd`."""
         raise NotImplementedError
+
+    def _noise_left_out(self) -> float:
+        """The sd of the standardized noise that `_predict` leaves out."""
+        if self._sd_has_noise:
+            return 0.0
+        return float(np.sqrt(np.mean(np.square(self.noise_sd_ / self.y_sd_))))
 
     def _values_per_point(self) -> int:
         """About how many floats `_predict` holds for each point."""

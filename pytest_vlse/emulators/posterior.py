@@ -20,7 +20,9 @@ class PosteriorEmulator(Emulator):
 
     _n_states: int
 
-    def predict_distribution(self, X: ArrayLike, level: float = 0.9) -> dict[str, Array]:
+    def predict_distribution(
+        self, X: ArrayLike, level: float = 0.9, include_noise: bool = False
+    ) -> dict[str, Array]:
         """The posterior predictive distribution at each row of X, as keywords of `Case.record`.
 
         Parameters
@@ -28,6 +30,8 @@ class PosteriorEmulator(Emulator):
         X : array of shape (m, d)
         level : float
             The probability of the central interval, if one is returned.
+        include_noise : bool
+            Whether it is the distribution of a new run, which is as noisy as those fitted.
 
         Returns
         -------
@@ -45,6 +49,8 @@ class PosteriorEmulator(Emulator):
         mean, spread = np.zeros(len(x)), np.zeros((deviates.size if gives_draws else 2, len(x)))
         for rows in self._blocks(len(x)) if self.y_sd_ else ():
             means, sds = self._moments(x[rows], with_sd=True)
+            if include_noise:
+                sds = np.hypot(sds, self._noise_left_out())
             mean[rows] = _average(means)
             draws = means[:, None] + sds[:, None] * deviates[:, :, None]
             draws = draws.reshape(deviates.size, -1)

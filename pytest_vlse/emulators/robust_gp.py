@@ -69,7 +69,7 @@ class RobustGP(PosteriorEmulator):
             raise InputError(f"nugget must be True or False; got {self.nugget!r}.")
         super().fit(X, y)
         if not self.y_sd_:
-            self.theta_, self.noise_sd_ = np.zeros(self.n_features_in_), 0.0
+            self.theta_ = np.zeros(self.n_features_in_)
         return self
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:

@@ -20,9 +20,10 @@ class Mean(Emulator):
 
     most_runs = sys.maxsize
     random_state = 0  # Nothing is random.
+    _sd_has_noise = True
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
-        self.n_runs_ = len(y)
+        self.n_runs_, self.noise_sd_ = len(y), self.y_sd_
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         return np.zeros(len(x)), float(np.sqrt(1 + 1 / self.n_runs_))
@@ -46,6 +47,7 @@ class Linear(Emulator):
 
     most_runs = sys.maxsize
     random_state = 0  # Nothing is random.
+    _sd_has_noise = True
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         self.n_runs_, self.centre_ = len(y), x.mean(axis=0)
@@ -56,6 +58,7 @@ class Linear(Emulator):
         residuals = y - basis[:, kept] @ self.effects_
         freedom = len(y) - 1 - int(kept.sum())
         self.residual_sd_ = float(np.sqrt(residuals @ residuals / freedom)) if freedom > 0 else 1.0
+        self.noise_sd_ = self.y_sd_ * self.residual_sd_
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         white = (x - self.centre_) @ self.whitening_

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.designs import criteria
 from pytest_vlse.errors import InputError
+from pytest_vlse.functions import Dataset
 from pytest_vlse.results.record import RESERVED_NAMES
 from pytest_vlse.scores import SCORES, Scores, score
 from pytest_vlse.study import extras, generators, isolation, models, sequential
@@ -247,9 +248,13 @@ class Case:
         mean, spread = data.standardization
         centre, sd = (mean, spread) if standardize else (0.0, 1.0)
         more = self._source.extras.standardized(centre, sd)
+        # Stored runs are tested with their own noise, but never with that of `noise=`.
+        of_runs = isinstance(self.function, Dataset) and not self._settings.noise
         with self._isolated(entry.warnings):  # again: building may have loaded another BLAS
             x, y = data.x_train.copy(), (data.y_train - centre) / sd
-            fit = models.fit_and_predict(model, x, y, data.x_test.copy(), self.level, more)
+            fit = models.fit_and_predict(
+                model, x, y, data.x_test.copy(), self.level, more, of_runs=of_runs
+            )
         entry.scores |= {name: getattr(fit, name) for name in _FIT_TIMES}
         standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))

@@ -76,16 +76,23 @@ def _fresh(model: Any, seed: int, is_built_here: bool) -> Any:
 
 
 def fit_and_predict(
-    model: Any, x: Array, y: Array, x_test: Array, level: float, extras: Extras | None = None
+    model: Any,
+    x: Array,
+    y: Array,
+    x_test: Array,
+    level: float,
+    extras: Extras | None = None,
+    *,
+    of_runs: bool = False,
 ) -> Fit:
-    """Fit a prepared model and predict, timing both."""
+    """Fit a prepared model and predict, timing both. `of_runs` asks for intervals of new runs."""
     __tracebackhide__ = True
     _check_limits(model, x)
     x, x_test, keywords = arguments_for(model, x, x_test, extras or Extras())
     start, cpu_start = time.perf_counter(), time.process_time()
     fitted = _fitted(model, x, y, keywords)
     between = time.perf_counter()
-    predicted = uncertainty.predict(fitted, x_test, level)
+    predicted = uncertainty.predict(fitted, x_test, level, of_runs)
     end, cpu_end = time.perf_counter(), time.process_time()
     return Fit(predicted, between - start, end - between, cpu_end - cpu_start)
 

@@ -33,6 +33,7 @@ QUICK = {
     "gpboost": {"neighbours": 10, "iterations": 3},
     "smt": {"starts": 1},
 }
+WITH_NOISE = {"tgp": {"nugget": True}, "gpboost": {"iterations": 20}}
 # The largest error allowed on `smooth`, as a share of its sd. Floors and trees miss its curve.
 TOLERANCE = {"mean": 1.1, "linear": 0.5, "forest": 0.5, "boosting": 0.5, "bart": 0.5, "bppr": 0.5}
 # The optional libraries are slow to fit, and scikit-learn's other checks are mostly of `Emulator`.
@@ -101,6 +102,25 @@ def test_duplicate_rows(name, gap):
 def test_duplicate_rows_that_disagree(name):
     model = build(name).fit(np.vstack([X, X[:3]]), np.append(Y, Y[:3] + 1e-3))
     assert_learns(name, *predictions(model, X_NEW))
+
+
+def test_intervals_for_new_noisy_runs(name):
+    noisy = methods.get("emulator", name, noisy=True)
+    rng = np.random.default_rng(0)
+    x, new = rng.random((2, 120, 2))
+    y, new_y = (50 * smooth(points) + rng.normal(0, 10, 120) for points in (x, new))
+    if noisy.interpolates:
+        model = build(name).fit(X, Y)
+        assert model.noise_sd_ == 0
+        assert_array_equal(model.predict(new, True, include_noise=True), model.predict(new, True))
+        return
+    model = build(noisy.name).set_params(**WITH_NOISE.get(name, {})).fit(x, y)
+    mean, sd = model.predict(new, return_std=True, include_noise=True)
+    assert 0.75 < np.mean(np.abs(mean - new_y) < 1.645 * sd) < 0.99
+    assert 7 < np.mean(model.noise_sd_) < (40 if name == "mean" else 20)
+    if hasattr(model, "predict_distribution"):
+        draws = model.predict_distribution(new, include_noise=True)["draws"]
+        assert_allclose(draws.std(axis=0), sd, rtol=0.15)
 
 
 def test_a_constant_input(name):

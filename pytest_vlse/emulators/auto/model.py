@@ -57,15 +57,7 @@ class AutoGP(Emulator):
         """Fit to inputs of shape (n, d) and outputs of shape (n,)."""
         self._average: Blend | Handover | None = None
         self.members_: list[Choice] = []
-        self.noise_sd_ = 0.0
         return super().fit(X, y)
-
-    def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
-        """The mean at each row of X and, with `return_std`, its sd, or that of a new noisy run."""
-        if not return_std:
-            return super().predict(X)
-        mean, sd = super().predict(X, return_std=True)
-        return mean, np.hypot(sd, self.noise_sd_) if include_noise else sd
 
     @property
     def importances_(self) -> Array:

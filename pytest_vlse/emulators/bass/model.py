@@ -114,6 +114,9 @@ class BASS(PosteriorEmulator):
         self.n_basis_ = np.diff(self._trace.starts) - 1
         self.noise_sd_ = self.y_sd_ * self._trace.sds
 
+    def _noise_left_out(self) -> float:
+        return 0.0 if self.include_noise else super()._noise_left_out()
+
     def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
         means = surfaces(self._hinges, self._trace, np.ascontiguousarray(x.T[self._inputs]))
         return means, self.include_noise * self._trace.sds[:, None]

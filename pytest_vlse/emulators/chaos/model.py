@@ -44,6 +44,7 @@ class PolynomialChaos(Emulator):
     """
 
     most_runs = 50_000
+    _sd_has_noise = True
 
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
@@ -67,6 +68,7 @@ class PolynomialChaos(Emulator):
         pool, terms = _best_degree(x[some], y[some], limits)
         self.expansion_ = least_squares(terms, x, y)
         self.error_variance_ = _held_out_variance(pool, x[some], y[some])
+        self.noise_sd_ = self.y_sd_ * math.sqrt(self.error_variance_)
         self.gaps_ = Gaps(x, lambda points: self.expansion_.predict(points)[0])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:

@@ -59,6 +59,8 @@ class GP(Emulator):
         The former for "gauss" and "power_exp", the latter for "matern" and "matern2".
     nugget_ : float
         The share of `variance_` that is noise.
+    noise_sd_ : float
+        In the units of y.
     variance_ : float
         The variance of the process plus that of the noise, in the units of y squared.
     log_likelihood_ : float
@@ -134,6 +136,7 @@ class GP(Emulator):
         self.theta_ = theta / self.x_span_**power
         self.nugget_ = kriging.noise / (1 + kriging.noise)
         self.variance_ = kriging.variance * (1 + kriging.noise) * self.y_sd_ * self.y_sd_
+        self.noise_sd_ = self.y_sd_ * math.sqrt(kriging.noise * kriging.variance)
         self.log_likelihood_ = kriging.log_likelihood - len(kriging.y) * math.log(self.y_sd_)
 
     def _set_shape(self, shape: Array, options: Options) -> None:

@@ -56,9 +56,12 @@ class TreedGP(PosteriorEmulator):
         X), ``value`` (in that column's units) and ``depth``.
     n_leaves_ : array of shape (states,)
         The number of leaves in each kept state.
+    noise_sd_ : float
+        The nugget's sd in the units of y, averaged over the runs. The predictive sd includes it.
     """
 
     most_runs = 2_000
+    _sd_has_noise = True
 
     def __init__(
         self,
@@ -128,6 +131,8 @@ class TreedGP(PosteriorEmulator):
         self._trace = sample(self._runs, settings, rng)
         self._n_states = len(self._trace.nodes)
         self._describe_trees()
+        if nugget != LEAST_NUGGET:
+            self.noise_sd_ = self.y_sd_ * self._y_range * self._typical_noise()
 
     def _settle_nugget(self, x: Array, y: Array) -> tuple[Array, Array, float | None]:
         """The runs to fit, and the nugget: None if it is to be sampled."""
@@ -142,6 +147,14 @@ class TreedGP(PosteriorEmulator):
 
     def _regressors(self, x: Array) -> Array:
         return np.ascontiguousarray(np.column_stack([np.ones(len(x)), x[:, self._slopes]]))
+
+    def _typical_noise(self) -> float:
+        """The root mean square, over states and runs, of the noise in the run's leaf."""
+        nodes = self._trace.nodes
+        is_used = np.arange(nodes.shape[1]) < nodes["end"][:, :1]
+        leaves = nodes[is_used & (nodes["axis"] == LEAF)]
+        variances = leaves["nugget"] * leaves["variance"]
+        return float(np.sqrt(np.average(variances, weights=leaves["count"])))
 
     def _describe_trees(self) -> None:
         nodes = self._trace.nodes

@@ -61,15 +61,8 @@ class VecchiaGP(Emulator):
         super().fit(X, y)
         if not self.y_sd_:
             self.relevance_, self.theta_ = np.zeros((2, self.n_features_in_))
-            self.smoothness_, self.noise_sd_ = math.inf, 0.0
+            self.smoothness_ = math.inf
         return self
-
-    def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
-        """The mean and, with `return_std`, the sd: that of a new noisy run if `include_noise`."""
-        if not (return_std and include_noise):
-            return super().predict(X, return_std)
-        mean, sd = super().predict(X, return_std)
-        return mean, np.hypot(sd, self.noise_sd_)
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         kept = distinct_runs(x, y)

@@ -28,6 +28,7 @@ class BART(PosteriorEmulator):
     """
 
     most_runs = 100_000
+    _sd_has_noise = True
 
     def __init__(
         self, trees: int = 200, burn_in: int = 100, draws: int = 500, random_state: Any = None
@@ -50,6 +51,7 @@ class BART(PosteriorEmulator):
             general_params={"random_seed": int(rng.integers(2**31))},
             mean_forest_params={"num_trees": self.trees, "min_samples_leaf": leaf},
         )
+        self.noise_sd_ = self.y_sd_ * float(np.sqrt(self.model_.global_var_samples.mean()))
 
     def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
         means = self.model_.predict(x, terms="y_hat").T

@@ -17,6 +17,8 @@ class BayesPPR(VaryingInputs, PosteriorEmulator):
     The intervals include the error term, which on a deterministic function is lack of fit.
     """
 
+    _sd_has_noise = True
+
     def __init__(self, burn_in: int = 9000, draws: int = 1000, random_state: Any = None) -> None:
         self.burn_in = burn_in
         self.draws = draws
@@ -33,6 +35,7 @@ class BayesPPR(VaryingInputs, PosteriorEmulator):
             self.model_ = bppr(x, y, silent=True, **settings)
         finally:
             np.random.set_state(state)  # noqa: NPY002
+        self.noise_sd_ = self.y_sd_ * float(np.sqrt(self.model_.samples.s2.mean()))
 
     def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
         return self.model_.predict(x), np.sqrt(self.model_.samples.s2)[:, None]

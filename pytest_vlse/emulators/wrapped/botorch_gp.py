@@ -34,6 +34,8 @@ class BoTorchGP(Emulator):
                 ExactMarginalLogLikelihood(self.model_.likelihood, self.model_),
                 optimizer_kwargs={"options": {"maxiter": self.iterations}},
             )
+        # The library standardizes the outputs again, which leaves them as they are.
+        self.noise_sd_ = self.y_sd_ * self.model_.likelihood.noise.sqrt().item()
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         with torch.no_grad():

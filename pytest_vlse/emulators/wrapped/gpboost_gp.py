@@ -29,6 +29,7 @@ class GPBoostGP(VaryingInputs):
     """
 
     most_runs = 1_000_000
+    _sd_has_noise = True
 
     def __init__(
         self, neighbours: int = 100, iterations: int = 1000, random_state: Any = None
@@ -48,6 +49,8 @@ class GPBoostGP(VaryingInputs):
             seed=int(rng.integers(2**31)),
         )
         self.model_.fit(y, params={"maxit": self.iterations})
+        error_variance = self.model_.get_cov_pars(format_pandas=False).flat[0]
+        self.noise_sd_ = self.y_sd_ * float(np.sqrt(error_variance))
         self.neighbours_ = min(self.neighbours, len(y))
         self.gaps_ = Gaps(x, lambda points: self._predicted(points)["mu"])
 

@@ -20,6 +20,7 @@ class _Regressor(Emulator):
     """A model with no uncertainty of its own. Its sd is its error on runs that it has not seen."""
 
     most_runs = sys.maxsize
+    _sd_has_noise = True
 
     def _regressor(self, seed: int) -> Any:
         raise NotImplementedError
@@ -31,6 +32,7 @@ class _Regressor(Emulator):
             warnings.simplefilter("ignore", ConvergenceWarning)
             self.regressor_ = self._regressor(int(rng.integers(2**31))).fit(centred, y)
             self.error_sd_ = float(np.sqrt(np.mean(self._unseen_errors(centred, y, rng) ** 2)))
+        self.noise_sd_ = self.y_sd_ * self.error_sd_
         self.gaps_ = Gaps(x, lambda points: self.regressor_.predict(_centred(points)))
 
     def _unseen_errors(self, x: Array, y: Array, rng: np.random.Generator) -> Array:

@@ -38,11 +38,17 @@ def can_predict(model: object) -> bool:
     return hasattr(model, "predict_distribution") or hasattr(model, "predict")
 
 
-def predict(model: Any, x: Array, level: float) -> Mapping[str, Any]:
-    """The keywords of `Case.record` at the points `x`."""
+def predict(model: Any, x: Array, level: float, of_runs: bool = False) -> Mapping[str, Any]:
+    """The keywords of `Case.record` at the points `x`.
+
+    With `of_runs` they are to be scored on outputs as noisy as those fitted, so a model that takes
+    `include_noise` is asked to.
+    """
     __tracebackhide__ = True
     if hasattr(model, "predict_distribution"):
-        predicted = model.predict_distribution(x, level)
+        predicted = model.predict_distribution(
+            x, level, **_noise_keyword(model.predict_distribution, of_runs)
+        )
         if not isinstance(predicted, Mapping):
             raise _unclear(model, "predict_distribution", predicted)
         return predicted
@@ -54,15 +60,16 @@ def predict(model: Any, x: Array, level: float) -> Mapping[str, Any]:
     # A subclass with a predict of its own is no longer the wrapper that we know.
     author = next((name_of(base) for base in type(model).__mro__ if "predict" in vars(base)), "")
     if author in _INNER:
-        return predict(*_INNER[author](model, x), level)
+        return predict(*_INNER[author](model, x), level, of_runs)
     if author == "sklearn.TransformedTargetRegressor":
-        inner = predict(model.regressor_, x, level)
+        inner = predict(model.regressor_, x, level, of_runs)
         return targets.mapped_back(inner, model.transformer_, len(x), level)
     if descends_from(type(model), "egobox.Gpx", "egobox.SparseGpx"):
         return {"mean": model.predict(x), "var": model.predict_var(x)}
     parameters = _parameters(model.predict)
     if "return_std" in parameters:
-        return _mean_and_sd(model, model.predict(x, return_std=True))
+        noise = _noise_keyword(model.predict, of_runs)
+        return _mean_and_sd(model, model.predict(x, return_std=True, **noise))
     is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     if is_open and not author.startswith("sklearn."):
         return _through_keywords(model, x)
@@ -74,6 +81,10 @@ def _parameters(method: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(method).parameters
     except ValueError:  # A compiled method need not have a signature.
         return {}
+
+
+def _noise_keyword(method: Callable[..., Any], of_runs: bool) -> dict[str, bool]:
+    return {"include_noise": True} if of_runs and "include_noise" in _parameters(method) else {}
 
 
 def _through_keywords(model: Any, x: Array) -> dict[str, Any]:
