@@ -122,10 +122,11 @@ def carry_out(
     twice: bool = False,
     keep: bool = False,
     show: bool | None = None,
+    command: str = _COMMAND,
 ) -> Run:
     """Perform the jobs, journalling each outcome as it arrives, and write the report."""
     root = Path.cwd()
-    header = journal.header(provenance.describe(_COMMAND, root), request, Rules())
+    header = journal.header(provenance.describe(command, root), request, Rules())
     with Recorder(folder, resume=resume, keep=keep) as recorder:
         study = recorder.prepare(header, plan)
         passed = study.passed_tasks()

@@ -20,6 +20,7 @@ LAYERS = [
     {"explaining"},
     {"conclude"},
     {"running"},
+    {"choosing"},
     {"commands", "plugin"},
     {"cli"},
 ]

@@ -11,6 +11,8 @@ from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
 from pytest_vlse.scores import FLOOR
 
+Arrangement = Literal["scattered", "clustered", "grid", "one at a time"]
+
 ALPHA = 0.05
 TOLERANCE = 0.02  # the smallest difference in RMSPE that counts
 _CEILING = 1e100  # so that squares stay finite

@@ -5,15 +5,21 @@ from functools import cache
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_vlse.arrays import Array, as_floats, as_vector
+from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, counted, unknown_name
-from pytest_vlse.functions.function import MOST_INPUTS, checked_traits, is_text
+from pytest_vlse.functions.function import checked_traits, is_text
 from pytest_vlse.functions.parameters import Whole
+from pytest_vlse.functions.run_arrays import (
+    checked_runs,
+    in_the_order_of,
+    labels,
+    refuse_output_as_input,
+)
 from pytest_vlse.streams import permutations
 from pytest_vlse.tables.reading import Names, Reading, listed
 
@@ -96,9 +102,9 @@ class Dataset:
         self.name = self.label = name
         self.traits = checked_traits(name, traits)
         self.source = source
-        self.x, self.y = _runs(x, y, f"x of {name}", f"y of {name}")
+        self.x, self.y = checked_runs(x, y, f"x of {name}", f"y of {name}")
         self.d = self.default_d = self.x.shape[1]
-        self.inputs = list(map(str, _labels(x, 1))) or [f"x{i + 1}" for i in range(self.d)]
+        self.inputs = list(map(str, labels(x, 1))) or [f"x{i + 1}" for i in range(self.d)]
         self.output = "y"
         self.left_out: dict[str, str] = {}
         self.notes: tuple[str, ...] = ()
@@ -108,8 +114,8 @@ class Dataset:
         self.y_test: Array | None = None
         every_x = self.x
         if x_test is not None:
-            x_test = _in_the_order_of(x, x_test, name)
-            self.x_test, self.y_test = _runs(
+            x_test = in_the_order_of(x, x_test, name)
+            self.x_test, self.y_test = checked_runs(
                 x_test, y_test, f"x_test of {name}", f"y_test of {name}"
             )
             if self.x_test.shape[1] != self.d:
@@ -124,7 +130,7 @@ class Dataset:
                 raise InputError(
                     f"Every run of {name} has the same {what}, so there is nothing to emulate."
                 )
-        self._refuse_output_as_input(y)
+        refuse_output_as_input(name, zip(self.inputs, self.x.T, strict=True), self.y, y)
         # Runs at the same inputs have the same number.
         self.sites: NDArray[np.intp] = np.unique(self.x, axis=0, return_inverse=True)[1].ravel()
         self.always = Whole(0, 0, len(self.y)).parse(always, f"always of {name}", self.d)
@@ -199,12 +205,16 @@ class Dataset:
         outputs: Names,
         reading: Reading | None = None,
         name: str | None = None,
+        **options: Any,
     ) -> list[Self]:
-        """One Dataset for each output, all with the same runs and inputs, from one reading."""
+        """One Dataset for each output, all with the same runs and inputs, from one reading.
+
+        `options` are the keywords of `from_file`, such as `inputs` and `skip_failed`.
+        """
         # Imported late, because a study of functions can do without the readers.
         from pytest_vlse.tables.layout import read_sheet
 
-        reading, wanted = reading or Reading(), listed(outputs)
+        reading, wanted = reading or Reading(**options), listed(outputs)
         if not wanted:
             raise InputError(f"Name at least one output of {path}.")
         sheet = read_sheet(Path(path), wanted[0], reading)
@@ -251,16 +261,17 @@ class Dataset:
         return datasets
 
     def read_new(
-        self, path: str | PathLike[str], reading: Reading | None = None
+        self, path: str | PathLike[str], reading: Reading | None = None, **options: Any
     ) -> tuple[Array, "Sheet"]:
         """The inputs of the rows to predict in another file, and that file's cells as text.
 
-        Columns are matched by name, and categories are coded as they are in `x`.
+        Columns are matched by name, and categories are coded as they are in `x`. `options` are
+        `decimal`, `encoding` and `sheet`, as in `from_file`.
         """
         from pytest_vlse.tables.layout import read_sheet
         from pytest_vlse.tables.runs import new_inputs
 
-        reading = reading or Reading()
+        reading = reading or Reading(**options)
         sheet = read_sheet(Path(path), self.inputs[0], reading)
         return new_inputs(sheet, self.inputs, self.categories, reading), sheet
 
@@ -297,8 +308,13 @@ class Dataset:
             f"Give sizes of at most {most:,}."
         )
 
-    def split(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
-        """Draw x_train, y_train, x_test and y_test, with inputs on the unit cube."""
+    def split(
+        self, n: int, rng: np.random.Generator, replicate: int = 0
+    ) -> tuple[Array, Array, Array, Array]:
+        """Draw x_train, y_train, x_test and y_test, with inputs on the unit cube.
+
+        `replicate` is for a subclass whose splits are fixed beforehand, as folds are.
+        """
         held_out = self.held_out(n)
         place_of_site = permutations(rng, self.sites.max() + 1, 1)[:, 0]
         order = np.argsort(np.where(self._is_always, -1, place_of_site[self.sites]), kind="stable")
@@ -317,20 +333,6 @@ class Dataset:
     def __repr__(self) -> str:
         tests = "" if self.y_test is None else f" and {counted(len(self.y_test), 'test run')}"
         return f"<Dataset {self.label}, {counted(len(self.y), 'run')}{tests}, d={self.d}>"
-
-    def _refuse_output_as_input(self, y: object) -> None:
-        """A Series keeps its name when it is transformed, so the name tells as the values do."""
-        y_names = _labels(y, 1) or [getattr(y, "name", None)]
-        half = self.y / 2  # so that differences cannot overflow
-        for name, column in zip(self.inputs, self.x.T, strict=True):
-            is_copy = (abs(column / 2 - half) <= 1e-6 * np.ptp(half)).all()
-            if is_copy or name in y_names:
-                raise InputError(
-                    f"The input {name!r} of {self.name} has the same "
-                    f"{'values' if is_copy else 'name'} as the output, so emulators would be given "
-                    f"the answer. Leave it out of the inputs, as with x.drop(columns={name!r})"
-                    f"{'' if is_copy else ', or rename y if it is another quantity'}."
-                )
 
     def _content(self) -> list[object]:
         arrays = (self.x, self.y, self.x_test, self.y_test)
@@ -365,41 +367,3 @@ def volcano(output: str = "logHeight") -> Dataset:
 
 def _printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in name).strip()
-
-
-def _runs(x: object, y: object, x_name: str, y_name: str) -> tuple[Array, Array]:
-    inputs = as_floats(x, x_name)
-    if inputs.ndim == 1:
-        inputs = inputs[:, np.newaxis]
-    if inputs.ndim != 2 or not inputs.size or inputs.shape[1] > MOST_INPUTS:
-        raise InputError(
-            f"{x_name} has shape {inputs.shape}; expected a row for each run, and from 1 to "
-            f"{MOST_INPUTS:,} columns."
-        )
-    outputs = as_vector(y, y_name, len(inputs))
-    x_rows, y_rows = _labels(x, 0), _labels(y, 0)
-    if x_rows and y_rows and x_rows != y_rows and set(x_rows) == set(y_rows):
-        raise InputError(
-            f"{x_name} and {y_name} have the same index in different orders, so their rows do "
-            "not match. Pass y.loc[x.index], or arrays if they do match as they stand."
-        )
-    inputs.flags.writeable = outputs.flags.writeable = False
-    return inputs, outputs
-
-
-def _labels(table: object, axis: int) -> list[object]:
-    """The row or column labels of a pandas object. Anything else has none."""
-    axes = getattr(table, "axes", ())
-    return list(axes[axis]) if axis < len(axes) else []
-
-
-def _in_the_order_of(x: ArrayLike, x_test: ArrayLike, name: str) -> ArrayLike:
-    wanted, given = _labels(x, 1), _labels(x_test, 1)
-    if not wanted or not given or wanted == given:
-        return x_test
-    if set(wanted) != set(given) or not len(wanted) == len(given) == len(set(given)):
-        raise InputError(
-            f"x_test of {name} must have the columns of x, {wanted}; got {given}. "
-            "Pass x_test[x.columns]."
-        )
-    return np.asarray(x_test)[:, [given.index(column) for column in wanted]]

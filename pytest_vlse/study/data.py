@@ -56,7 +56,8 @@ class Source:
     def shared(self) -> Data:
         """The data that every method of an emulator study gets."""
         if isinstance(self._function, Dataset):
-            data = Data(*self._function.split(self._cell.n, self.rng("design")))
+            rng, replicate = self.rng("design"), self._spec.replicate
+            data = Data(*self._function.split(self._cell.n, rng, replicate))
             return data._replace(y_train=self.with_noise(data.y_train))
         return self.at(self.shared_design)
 

@@ -1,0 +1,1 @@
+"""Tables of several kinds for benchmarks/choice_advice.py."""

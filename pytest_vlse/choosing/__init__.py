@@ -1,0 +1,1 @@
+"""From a table of runs to an emulator, its expected error and predictions: `vlse choose`."""

@@ -1,0 +1,65 @@
+"""Checking the arrays or pandas objects that a `Dataset` is made of."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_vlse.arrays import Array, as_floats, as_vector
+from pytest_vlse.errors import InputError
+from pytest_vlse.functions.function import MOST_INPUTS
+
+
+def checked_runs(x: object, y: object, x_name: str, y_name: str) -> tuple[Array, Array]:
+    inputs = as_floats(x, x_name)
+    if inputs.ndim == 1:
+        inputs = inputs[:, np.newaxis]
+    if inputs.ndim != 2 or not inputs.size or inputs.shape[1] > MOST_INPUTS:
+        raise InputError(
+            f"{x_name} has shape {inputs.shape}; expected a row for each run, and from 1 to "
+            f"{MOST_INPUTS:,} columns."
+        )
+    outputs = as_vector(y, y_name, len(inputs))
+    x_rows, y_rows = labels(x, 0), labels(y, 0)
+    if x_rows and y_rows and x_rows != y_rows and set(x_rows) == set(y_rows):
+        raise InputError(
+            f"{x_name} and {y_name} have the same index in different orders, so their rows do "
+            "not match. Pass y.loc[x.index], or arrays if they do match as they stand."
+        )
+    inputs.flags.writeable = outputs.flags.writeable = False
+    return inputs, outputs
+
+
+def labels(table: object, axis: int) -> list[object]:
+    """The row or column labels of a pandas object. Anything else has none."""
+    axes = getattr(table, "axes", ())
+    return list(axes[axis]) if axis < len(axes) else []
+
+
+def in_the_order_of(x: ArrayLike, x_test: ArrayLike, name: str) -> ArrayLike:
+    wanted, given = labels(x, 1), labels(x_test, 1)
+    if not wanted or not given or wanted == given:
+        return x_test
+    if set(wanted) != set(given) or not len(wanted) == len(given) == len(set(given)):
+        raise InputError(
+            f"x_test of {name} must have the columns of x, {wanted}; got {given}. "
+            "Pass x_test[x.columns]."
+        )
+    return np.asarray(x_test)[:, [given.index(column) for column in wanted]]
+
+
+def refuse_output_as_input(
+    dataset: str, inputs: Iterable[tuple[str, Array]], y: Array, given_y: object
+) -> None:
+    """A Series keeps its name when it is transformed, so the name tells as the values do."""
+    y_names = labels(given_y, 1) or [getattr(given_y, "name", None)]
+    half = y / 2  # so that differences cannot overflow
+    for name, column in inputs:
+        is_copy = (abs(column / 2 - half) <= 1e-6 * np.ptp(half)).all()
+        if is_copy or name in y_names:
+            raise InputError(
+                f"The input {name!r} of {dataset} has the same "
+                f"{'values' if is_copy else 'name'} as the output, so emulators would be given "
+                f"the answer. Leave it out of the inputs, as with x.drop(columns={name!r})"
+                f"{'' if is_copy else ', or rename y if it is another quantity'}."
+            )
