@@ -1,0 +1,18 @@
+"""Who takes part in the survey, and on which cases."""
+
+import os
+
+import pytest_vlse as vlse
+from pytest_vlse import methods
+
+FUNCTIONS = [f for f in vlse.functions.lookup("all") if f.d <= 10 and "constant" not in f.traits]
+SIZES = ["5d", "10d", "20d"]
+EMULATORS = [name for name, row in methods.built_in("emulator").items() if not row.needs]
+OPTIONAL = [name for name, row in methods.built_in("emulator").items() if row.needs]
+DESIGNS = list(methods.built_in("design"))
+
+
+def rivals(names, of):
+    """All but the method that the test itself runs; only those in $METHODS, if that is set."""
+    wanted = os.environ.get("METHODS", "").split() or names
+    return [name for name in names if name in wanted and name != of]
