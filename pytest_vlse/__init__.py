@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pytest_vlse.functions import Dataset, Function
     from pytest_vlse.plugin.marker import benchmark
     from pytest_vlse.report.frame import load, rank
+    from pytest_vlse.report.versus import versus
     from pytest_vlse.running import run
     from pytest_vlse.scores import Scores
     from pytest_vlse.study.case import Case
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "rank",
     "run",
+    "versus",
 ]
 
 # Every pytest run in the environment imports this file, so the names load on first use.
@@ -43,6 +45,7 @@ _HOMES = {
     "load": "report.frame",
     "rank": "report.frame",
     "run": "running",
+    "versus": "report.versus",
 }
 
 if not TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -40,6 +40,13 @@ class Field:
     @property
     def methods(self) -> tuple[str, ...]:
         return tuple(self.records)
+
+    def among(self, methods: Collection[str]) -> "Field":
+        """These methods alone, ranked as if the others had not run."""
+        members = {method: row for method, row in self.records.items() if method in methods}
+        if len(members) == len(self.records):
+            return self
+        return replace(self, records=members, standings=_standings(self.cell, members))
 
     @property
     def mark(self) -> Literal["excellent", "poor", ""]:

@@ -1,9 +1,9 @@
-"""Whether the methods of one cell differ by more than chance explains."""
+"""The thesis's test of whether the methods of one cell differ. It ignores their pairing."""
 
 import math
 
 import numpy as np
-from scipy.stats import kruskal
+from scipy.special import chdtrc
 
 from pytest_vlse.analysis.fields import Field
 
@@ -26,6 +26,13 @@ def kruskal_wallis(field: Field, metric: str, *, low_is_bad: bool = False) -> fl
     ]
     if len(groups) < 2 or len(field.replicates) < 2:
         return math.nan
-    if len({value for group in groups for value in group}) == 1:
+    # SciPy's kruskal gives the same, but takes ten times as long, and a survey has 6,000 of these.
+    values = np.concatenate(groups)
+    ordered = np.sort(values)
+    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)) / 2
+    if not ranks.any():
         return 1.0
-    return float(kruskal(*groups).pvalue)
+    sizes = [len(group) for group in groups]
+    sums = np.bincount(np.repeat(np.arange(len(groups)), sizes), ranks)
+    statistic = (len(values) - 1) * (sums**2 / sizes).sum() / (ranks @ ranks)
+    return float(chdtrc(len(groups) - 1, statistic))

@@ -1,35 +1,34 @@
 """What a full report shows, for the HTML page and the LaTeX document alike."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from pytest_vlse.analysis.fields import Field
+from pytest_vlse.analysis.fields import Field, rank_cells
 from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.analysis.leagues import League, leagues
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Table
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.gate import gate_charts
-from pytest_vlse.report.figures.heat_map import heat_maps
+from pytest_vlse.report.figures.overview import overview_charts
 from pytest_vlse.report.figures.palette import Palette, palette
 from pytest_vlse.report.figures.per_function import function_charts
-from pytest_vlse.report.figures.suite import rank_charts, time_charts, trait_charts
 from pytest_vlse.report.file_names import Stems
 from pytest_vlse.report.many_methods import are_many, by_name
 from pytest_vlse.report.medians import MedianTable, median_table, scores_in
-from pytest_vlse.report.names import function_names
+from pytest_vlse.report.names import by_function, function_names, score_title
+from pytest_vlse.report.rates import Rates
+from pytest_vlse.report.selection import View
 from pytest_vlse.report.summary import Summary
-from pytest_vlse.report.text.ranking import (
-    distinctive_settings,
-    overall_table,
-    strata_table,
-    title,
-)
-from pytest_vlse.report.text.remarks import league_remarks
+from pytest_vlse.report.text.claims import Claims
+from pytest_vlse.report.text.ranking import distinctive_settings, overall_table, strata_table, title
+from pytest_vlse.report.text.remarks import league_remarks, run_remarks
 
 MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
+MOST_CELLS_OF_MANY_METHODS = 60  # that get a figure each
+MOST_MEDIANS = 2500  # In a larger league, only its own score gets a table.
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,10 @@ class Chapter:
     prefix: str  # of its files
     title: str
     settings: str  # those that set it apart from the other leagues
-    finding: str
+    claims: Claims
     overall: Table
     strata: Table
+    rates: Rates
     notes: list[str]
     charts: list[Chart]
     functions: dict[str, list[Chart]]
@@ -56,8 +56,21 @@ class Chapter:
     def subjects(self) -> str:
         return first_few(function_names(self.league.fields).values(), 3)
 
+    @property
+    def finding(self) -> str:
+        league = self.league
+        if self.claims.is_contested:
+            return self.claims.headline()
+        first, cells = league.overall()[0], counted(len(league.fields), "cell")
+        if not scores_in(league.fields):
+            return f"No case of {first_few(league.methods)} gave a score."
+        if len(league.methods) == 1 and not math.isnan(first.nse):
+            return f"{first.method} has a median NSE of {first.nse:.4g} over {cells}."
+        score = score_title(league.score)
+        return f"Scores of {first_few(league.methods)} in {cells}, with no ranking on {score}."
+
     def strata_pieces(self, most: int) -> list[Table]:
-        """The strata in tables of at most so many columns of SRR. A crowd takes the rows."""
+        """The strata in tables of at most so many columns of SRR. Many methods take the rows."""
         if not self.strata.rows:
             return []
         table, keys = (self.strata.turned(), 1) if self.has_many_methods else (self.strata, 2)
@@ -65,11 +78,25 @@ class Chapter:
         return table.pieces(keys, columns, math.ceil(columns / most))
 
 
+class _Part(NamedTuple):
+    """The cells of one function that share its figures."""
+
+    function: str
+    file_name: str
+    heading: str
+    settings: str
+    fields: list[Field]
+
+
 class Contents:
-    def __init__(self, summary: Summary, verdict: Verdict | None) -> None:
-        self.summary = summary
-        self.verdict = verdict
-        found = leagues(summary.fields)
+    def __init__(self, summary: Summary, verdict: Verdict | None, view: View | None = None) -> None:
+        """Raises InputError if `view` names a method or a score that the run lacks."""
+        self.summary, self.verdict, self.view = summary, verdict, view or View()
+        self.records, notes = self.view.apply(summary.records)
+        self.remarks = [*notes, *run_remarks(self.records, summary.run.plan.functions)]
+        is_whole = len(self.records) == len(summary.records) or summary.run.header.request.shard
+        fields = summary.fields if is_whole else rank_cells(self.records)
+        found = leagues(fields, self.view.score or "rmspe")
         self.looks = palette(found)
         self._stems = Stems()
         self._room = MOST_DRAWN_FUNCTIONS
@@ -90,74 +117,76 @@ class Contents:
         order = [row.method for row in league.overall()]
         if are_many(order):
             order = by_name(order)
-        facts = self.summary.run.plan.functions
-        settings = distinctive_settings(league, among, facts)
+        plan = self.summary.run.plan
+        settings = distinctive_settings(league, among, plan.functions)
         looks = {method: self.looks[method] for method in order}
-        functions = _by_function(league)
-        drawn = {}
-        for name, fields in functions.items():
-            if self._room > 0:
-                drawn[name] = self._function_charts(prefix, name, fields, looks, settings)
+        claims, rates = Claims(league, self.view.focus), Rates(league.core)
+        overview = overview_charts(prefix, claims, rates, looks, plan) if self._room > 0 else ()
         notes = list(league_remarks(league))
-        if len(drawn) < len(functions):
-            what = (
-                "functions, or sizes of them with so many methods"
-                if are_many(order)
-                else "functions"
-            )
-            notes.append(
-                f"A report draws at most {MOST_DRAWN_FUNCTIONS} {what}, which "
-                f"leaves {len(functions) - len(drawn):,} here with tables only."
-            )
-        strata = strata_table(league, order, facts)
-        overview = self._overview(league, prefix, functions, looks) if drawn else ()
+        strata = league.core.strata(plan.functions) if claims.is_contested else {}
         return Chapter(
             league,
             prefix,
             title(league, "\N{MULTIPLICATION SIGN}"),
             settings,
-            _finding(league),
+            claims,
             overall_table(league),
-            strata if is_ranked(league) else Table(strata.header, []),
+            strata_table(strata, [m for m in order if m in league.core.methods], league.score),
+            rates,
             notes,
             _captioned(overview, settings),
-            drawn,
-            [
-                median_table(self._stems.take(f"{prefix}median-{metric}"), metric, functions, order)
-                for metric in scores_in(league.fields)
-            ],
+            self._function_charts(prefix, list(_parts(league, settings)), looks, notes),
+            self._median_tables(prefix, league, order, notes),
         )
 
     def _function_charts(
-        self, prefix: str, name: str, fields: list[Field], looks: Palette, settings: str
-    ) -> list[Chart]:
-        """A crowd of methods fills a figure at each size."""
-        parts = [(name, name, fields)]
-        if are_many(looks):
-            parts = [(f"{name}-n{f.cell.n}", f"{name}, n = {f.cell.n}", [f]) for f in fields]
-        self._room -= len(parts)
-        charts: list[Chart] = []
-        for file_name, heading, shown in parts:
-            stem = self._stems.take(f"{prefix}function-{file_name}")
-            charts += function_charts(stem, heading, shown, looks, settings)
-        return _captioned(charts, settings)
+        self, prefix: str, parts: list[_Part], looks: Palette, notes: list[str]
+    ) -> dict[str, list[Chart]]:
+        """The figures of each function. What is left out is added to `notes`."""
+        if are_many(looks) and len(parts) > MOST_CELLS_OF_MANY_METHODS:
+            notes.append(
+                f"With {len(looks)} methods in {len(parts):,} cells, single cells have tables but "
+                "no figures. To draw them, choose up to eight methods with vlse report --methods."
+            )
+            return {}
+        drawn: dict[str, list[Chart]] = {}
+        for part in parts[: self._room]:
+            stem = self._stems.take(f"{prefix}function-{part.file_name}")
+            charts = function_charts(stem, part.heading, part.fields, looks, part.settings)
+            drawn.setdefault(part.function, []).extend(_captioned(charts, part.settings))
+        if len(parts) > self._room:
+            notes.append(
+                f"A report draws at most {MOST_DRAWN_FUNCTIONS} functions, or sizes or levels of "
+                f"them, which leaves {len(parts) - self._room:,} here with tables only."
+            )
+        self._room = max(self._room - len(parts), 0)
+        return drawn
 
-    def _overview(
-        self, league: League, prefix: str, functions: dict[str, list[Field]], looks: Palette
-    ) -> Iterator[Chart]:
-        if is_ranked(league):
-            yield from rank_charts(prefix, league, looks)
-        if is_ranked(league) or len(looks) == 1:
-            yield from heat_maps(prefix, league, functions, list(looks))
-        yield from time_charts(prefix, league, looks)
-        if is_ranked(league):
-            yield from trait_charts(prefix, league, looks, self.summary.run.plan.functions)
+    def _median_tables(
+        self, prefix: str, league: League, order: Sequence[str], notes: list[str]
+    ) -> list[MedianTable]:
+        scores = sorted(scores_in(league.fields), key=lambda score: score != league.score)
+        if len(league.fields) * len(order) > MOST_MEDIANS and len(scores) > 1:
+            scores = scores[:1]
+            notes.append(f"Only {score_title(scores[0])} has a table here; summary.csv has all.")
+        functions = by_function(league.fields)
+        return [
+            median_table(self._stems.take(f"{prefix}median-{score}"), score, functions, order)
+            for score in scores
+        ]
 
 
-def is_ranked(league: League) -> bool:
-    """Whether at least two methods compete on RMSPE."""
-    contested = any(len(field.standings.get("rmspe", ())) > 1 for field in league.fields)
-    return contested and "rmspe" in scores_in(league.fields)
+def _parts(league: League, settings: str) -> Iterator[_Part]:
+    """Each function at each level of the sweep; with many methods, each size of that on its own."""
+    for name, fields in by_function(league.fields).items():
+        for level, cells in league.by_settings(fields).items():
+            shown = ", ".join(filter(None, [settings, level]))
+            if are_many(league.methods):
+                for field in cells:
+                    n = field.cell.n
+                    yield _Part(name, f"{name}-n{n}-{level}", f"{name}, n = {n}", shown, [field])
+            else:
+                yield _Part(name, f"{name}-{level}", name, shown, cells)
 
 
 def with_settings(caption: str, settings: str) -> str:
@@ -166,26 +195,3 @@ def with_settings(caption: str, settings: str) -> str:
 
 def _captioned(charts: Iterable[Chart], settings: str) -> list[Chart]:
     return [replace(chart, caption=with_settings(chart.caption, settings)) for chart in charts]
-
-
-def _by_function(league: League) -> dict[str, list[Field]]:
-    names = function_names(league.fields)
-    groups = defaultdict(list)
-    for field in league.fields:
-        groups[names[field.cell.function, field.cell.d]].append(field)
-    return dict(groups)
-
-
-def _finding(league: League) -> str:
-    overall = league.overall()
-    first, cells = overall[0], counted(len(league.fields), "cell")
-    if is_ranked(league):
-        leaders = [row.method for row in overall if math.isclose(row.srr, first.srr)]
-        outcome = "ranks first" if len(leaders) == 1 else "tie for first"
-        score = f"a mean SRR of {first.srr:.2f} out of {2 * len(overall)}"
-        return f"{first_few(leaders)} {outcome}, with {score} over {cells}."
-    if not scores_in(league.fields):
-        return f"No case of {first_few(league.methods)} gave a score."
-    if len(overall) == 1 and not math.isnan(first.nse):
-        return f"{first.method} has a median NSE of {first.nse:.4g} over {cells}."
-    return f"Scores of {first_few(league.methods)} in {cells}, with no ranking on RMSPE."

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from pytest_vlse.analysis.fields import rank_cells
-from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.report.rows import Row, result_rows, summary_rows
+from pytest_vlse.report.selection import of_methods
 from pytest_vlse.results import journal
 from pytest_vlse.results.record import Record
 
@@ -35,14 +35,7 @@ def rank(
     """
     records = journal.read(Path(folder)).records()
     if methods is not None:
-        chosen = {methods} if isinstance(methods, str) else set(methods)
-        known = {record.method for record in records}
-        if unknown := sorted(map(repr, chosen - known)):
-            raise InputError(
-                f"{folder} has no method {first_few(unknown)}. "
-                f"Choose from: {first_few(sorted(known), 20)}."
-            )
-        records = [record for record in records if record.method in chosen]
+        records = of_methods(records, [methods] if isinstance(methods, str) else methods)
     return _frame(summary_rows(rank_cells(records)))
 
 

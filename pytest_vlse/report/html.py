@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.report import medians, pages
-from pytest_vlse.report.contents import Contents, is_ranked
+from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.figures import per_function
 from pytest_vlse.report.provenance import caveats, failure_blocks, provenance_blocks
 from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.text.ranking import srr_key
 from pytest_vlse.report.text.remarks import warning_blocks
 from pytest_vlse.report.verdicts import group_table, headline, verdict_blocks
 from pytest_vlse.results import files
@@ -23,8 +24,8 @@ def write_html(folder: Path, summary: Summary, verdict: Verdict | None) -> None:
 
 def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) -> None:
     """Write the page, given the SVG of each chart by its name."""
-    run, records, verdict = contents.summary.run, contents.summary.records, contents.verdict
-    page = pages.template("page.html", ranked=is_ranked).render(
+    run, records, verdict = contents.summary.run, contents.records, contents.verdict
+    page = pages.template("page.html").render(
         contents=contents,
         images=pages.as_images(drawings),
         headline=_headline(contents),
@@ -34,6 +35,7 @@ def write_page(folder: Path, contents: Contents, drawings: Mapping[str, str]) ->
         gate_groups=group_table(verdict.groups if verdict else []),
         failures=[*failure_blocks(records), *warning_blocks(records)],
         provenance=list(provenance_blocks(run)),
+        srr_key=srr_key,
         figure_key=per_function.KEY,
         table_key=medians.KEY,
     )

@@ -1,22 +1,30 @@
-"""Tables of median (IQR), as in the thesis's appendix, with a Kruskal-Wallis p for each cell."""
+"""Tables of median (IQR), as in the thesis's appendix, with tests of each cell."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from pytest_vlse.analysis.contest import CellTest, cell_tests
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.kruskal import kruskal_wallis
+from pytest_vlse.analysis.losses import losses_of
+from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import number
+from pytest_vlse.report.names import score_title
+from pytest_vlse.report.text.claims import p_text
+from pytest_vlse.results.record import Cell
 from pytest_vlse.scores import SCORES, Better, direction_of, lowest_is_best
+from pytest_vlse.settings import varying
 
 KEY = (
-    "Bold marks the best median. p is from a Kruskal-Wallis test that the methods do not differ "
-    "in a cell, with no correction for the number of cells. A failed fit is left out of the median "
-    "and counts as the worst in the test."
+    "Bold marks the best median, and an underline the other methods that none beats in that cell. "
+    "p is the least of the paired tests of all pairs of methods, Holm-corrected within the cell "
+    "but not for the number of cells. KW is the p of the Kruskal-Wallis test, which ignores the "
+    "pairing. A failed fit is left out of the median and counts against its method in the tests."
 )
 
 
@@ -24,6 +32,7 @@ class Entry(NamedTuple):
     text: str
     best: bool = False
     failures: int = 0
+    unbeaten: bool = False
 
 
 class MedianRow(NamedTuple):
@@ -31,6 +40,7 @@ class MedianRow(NamedTuple):
     n: str
     entries: list[Entry]
     p: str
+    kruskal: str
 
 
 @dataclass(frozen=True)
@@ -42,11 +52,7 @@ class MedianTable:
 
     @property
     def tested(self) -> bool:
-        return any(row.p != "-" for row in self.rows)
-
-
-def score_title(metric: str) -> str:
-    return SCORES[metric].title if metric in SCORES else metric
+        return any(row.kruskal != "-" for row in self.rows)
 
 
 def scores_in(fields: Sequence[Field]) -> list[str]:
@@ -65,27 +71,47 @@ def median_table(
 ) -> MedianTable:
     fields = [field for group in functions.values() for field in group]
     methods = [m for m in order if any(m in f.standings.get(metric, {}) for f in fields)]
+    tests = _paired_tests(fields, metric)
+    swept = varying(field.cell.settings for field in fields)
     rows = []
     for function, group in functions.items():
-        for field, n in zip(group, _sizes(group), strict=True):
+        for field, n in zip(group, _sizes(group, swept), strict=True):
             declared = [pair for row in field.records.values() for pair in row[0].policy.directions]
             better = direction_of(metric, declared)
-            p = kruskal_wallis(field, metric, low_is_bad=better in ("higher", "nominal"))
-            entries = list(_entries(field, metric, methods, better))
-            rows.append(MedianRow(function, n, entries, "<0.001" if p < 1e-3 else number(p, ".3f")))
+            p, unbeaten = tests.get(field.cell, (math.nan, frozenset[str]()))
+            entries = list(
+                _entries(field, metric, methods, better, () if math.isnan(p) else unbeaten)
+            )
+            kruskal = kruskal_wallis(field, metric, low_is_bad=better in ("higher", "nominal"))
+            rows.append(MedianRow(function, n, entries, p_text(p), p_text(kruskal)))
     return MedianTable(name, score_title(metric), methods, rows)
 
 
-def _sizes(fields: list[Field]) -> list[str]:
-    uses = Counter(field.cell.n for field in fields)
-    return [
-        str(cell.n) if uses[cell.n] == 1 else f"{cell.n} (test {cell.settings.test_size})"
+def _paired_tests(fields: list[Field], metric: str) -> dict[Cell, CellTest]:
+    """Empty for a user's metric whose ratios mean nothing."""
+    records = (record for field in fields for row in field.records.values() for record in row)
+    try:
+        losses = losses_of(records, metric)
+    except InputError:
+        return {}
+    return dict(zip(losses.cells, cell_tests(losses), strict=True))
+
+
+def _sizes(fields: list[Field], swept: list[str]) -> list[str]:
+    """Each cell's n, with whatever else tells it from the function's other cells."""
+    names = [
+        ", ".join([str(cell.n), *(f"{name}={getattr(cell.settings, name)}" for name in swept)])
         for cell in (field.cell for field in fields)
+    ]
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name} (test {field.cell.settings.test_size})"
+        for name, field in zip(names, fields, strict=True)
     ]
 
 
 def _entries(
-    field: Field, metric: str, methods: list[str], better: Better | None
+    field: Field, metric: str, methods: list[str], better: Better | None, unbeaten: Collection[str]
 ) -> Iterator[Entry]:
     standings = field.standings.get(metric, {})
     medians = {m: s.median for m, s in standings.items() if not math.isnan(s.median)}
@@ -93,7 +119,7 @@ def _entries(
     losses = dict(zip(medians, turned.tolist(), strict=True))
     contested = better is not None and len(set(losses.values())) > 1
     for method in methods:
-        failures = sum(record.status != "ok" for record in field.records[method])
+        failures = sum(record.status != "ok" for record in field.records.get(method, ()))
         if method not in medians:
             yield Entry("-", failures=failures)
             continue
@@ -103,7 +129,7 @@ def _entries(
         best = contested and losses[method] == min(losses.values())
         if len(field.replicates) > 1:
             shown += f" ({_digits(standings[method].iqr, 2)})"
-        yield Entry(shown, best, failures)
+        yield Entry(shown, best, failures, method in unbeaten and not best)
 
 
 def _digits(value: float, count: int) -> str:

@@ -19,7 +19,7 @@ class Section(NamedTuple):
     details: Sequence[Block] = ()  # shown after the charts
 
 
-def template(name: str, **tests: object) -> Template:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("pytest_vlse.report"),
         autoescape=True,
@@ -31,7 +31,6 @@ def template(name: str, **tests: object) -> Template:
         "heading": lambda block: isinstance(block, Heading),
         "table": lambda block: isinstance(block, Table),
         "command": lambda block: isinstance(block, Command),
-        **tests,  # type: ignore[dict-item]
     }
     return environment.get_template(name)
 

@@ -84,7 +84,7 @@ def clear_derived(folder: Path) -> None:
 
 def clear_paper(folder: Path) -> None:
     """Remove the figures and LaTeX that `vlse report` wrote. The user's own files stay."""
-    for pattern in ("figures/*.pdf", "tables/*.tex", "methods.tex", "report.tex"):
+    for pattern in ("figures/*.pdf", "tables/*.tex", "methods.tex", "comparison.tex", "report.tex"):
         for path in folder.glob(pattern):
             if path.is_file() and CREATOR.encode() in path.read_bytes():
                 path.unlink()

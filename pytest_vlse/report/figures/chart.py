@@ -51,6 +51,19 @@ class Chart:
     name: str  # safe as the stem of a file
     caption: str
     draw: Callable[[], Figure]
+    is_folded: bool = False  # on the page, because it repeats what another figure shows
+    citation: str = ""  # the key, in references.bib, of the work that this kind of figure is from
+
+    def save(self, path: Path) -> None:
+        """Write the figure as PNG, SVG or PDF, by the suffix of `path`."""
+        with matplotlib.style.context(_STYLE):
+            figure = self.draw()
+            if path.suffix == ".pdf":
+                _save_pdf(figure, path)
+            elif path.suffix == ".svg":
+                files.write_atomically(path, _svg(figure))
+            else:
+                figure.savefig(path, dpi=200)
 
     def render(self, pdf_folder: Path | None = None) -> str:
         """The SVG. Given a folder, the same drawing is saved there as a PDF too."""

@@ -21,7 +21,7 @@ from pytest_vlse.report.figures.palette import INK, Look
 from pytest_vlse.report.figures.panels import REFERENCE
 from pytest_vlse.report.figures.scales import Scale, scale_for
 from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
-from pytest_vlse.report.medians import score_title
+from pytest_vlse.report.names import score_title
 from pytest_vlse.results.kept import Sample
 
 Sides = Mapping[str, Sample]

@@ -24,7 +24,7 @@ from pytest_vlse.report.figures.sheet import (
     stripe_rows,
 )
 from pytest_vlse.report.file_names import Stems
-from pytest_vlse.report.medians import score_title
+from pytest_vlse.report.names import score_title
 
 _MOST_CELLS = 30
 _MOST_CHARTS = 12

@@ -1,13 +1,13 @@
 """Heat maps of methods by functions or by traits."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import Normalize
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.fields import Field
@@ -17,9 +17,11 @@ from pytest_vlse.report.figures.lettering import inches, label
 from pytest_vlse.report.figures.palette import INK
 from pytest_vlse.report.figures.sheet import ROW, WIDTH, Sheet, margin_for, name_rows
 from pytest_vlse.report.many_methods import are_many
+from pytest_vlse.report.names import by_function, capitalized, loss_title, score_title
 
 _MOST_ROWS = 36  # on one printed page
 _MOST_COLUMNS = 10
+_MOST_METHODS_ACROSS = 20
 
 Grid = dict[str, dict[str, float]]  # by row, then column
 
@@ -29,17 +31,17 @@ class _Shading:
     title: str
     low: float
     high: float
-    spec: str
+    entry: Callable[[float], str]
+    is_ratio: bool = False  # on a log scale, on which lower is better
 
 
-def heat_maps(
-    prefix: str, league: League, functions: Mapping[str, list[Field]], order: Sequence[str]
-) -> Iterator[Chart]:
-    """Methods by functions. A lone method has no rank, so it gets its NSE by size instead."""
-    name = f"{prefix}heat-map"
+def heat_maps(prefix: str, league: League, order: Sequence[str]) -> Iterator[Chart]:
+    """SRR by method and function. A lone method has no rank, so it gets its NSE by size instead."""
+    name, functions = f"{prefix}heat-map", by_function(league.fields)
     if len(order) > 1:
-        caption = "SRR on RMSPE of each method on each function, averaged over the design sizes."
-        return srr_maps(name, caption, functions, order)
+        score = score_title(league.score)
+        caption = f"SRR on {score} of each method on each function, averaged over its cells."
+        return srr_maps(name, caption, functions, order, league.score)
     grid = {
         function: {
             f"n = {size}": mean_standing(
@@ -50,16 +52,49 @@ def heat_maps(
         for function, fields in functions.items()
     }
     caption = f"Median NSE of {order[0]} on each function and design size."
-    return _charts(name, caption, grid, _Shading("Median NSE", 0, 1, ".3f"), turned=False)
+    return _charts(name, caption, grid, _Shading("Median NSE", 0, 1, _nse_text), turned=False)
 
 
 def srr_maps(
-    name: str, caption: str, groups: Mapping[str, list[Field]], order: Sequence[str]
+    name: str, caption: str, groups: Mapping[str, list[Field]], order: Sequence[str], score: str
 ) -> Iterator[Chart]:
-    """Each method's mean SRR in each group of cells. A crowd of methods takes the rows."""
-    grid = {group: {m: mean_standing(f, m) for m in order} for group, f in groups.items()}
-    shading = _Shading("Mean SRR", 1, 2 * len(order), ".1f")
-    return _charts(name, caption, grid, shading, turned=are_many(order))
+    """Each method's mean SRR in each group of cells."""
+    grid = {g: {m: mean_standing(f, m, "srr", score) for m in order} for g, f in groups.items()}
+    shading = _Shading("Mean SRR", 1, 2 * len(order), "{:.1f}".format)
+    return _charts(name, caption, grid, shading, turned=_methods_take_the_rows(order, grid))
+
+
+def ratio_maps(prefix: str, league: League, order: Sequence[str]) -> Iterator[Chart]:
+    """How far each method is behind the best on each function. Several parts are folded away."""
+    losses = league.losses
+    if losses.unit != "function":
+        return
+    means = losses.by_function(losses.bounded)
+    ratios = np.exp(means - np.fmin.reduce(means, axis=0))
+    rows = dict(zip(losses.methods, ratios.tolist(), strict=True))
+    order = [method for method in order if method in rows]
+    grid = {name: {m: rows[m][i] for m in order} for i, name in enumerate(losses.functions)}
+    loss = capitalized(loss_title(league.score))
+    caption = f"{loss} on each function, as a geometric mean, relative to the best method there."
+    high = 100 if np.nanmax(ratios) > 30 else 10
+    shading = _Shading("Times the best", 1, high, _times_text, is_ratio=True)
+    turned = _methods_take_the_rows(order, grid)
+    charts = list(_charts(f"{prefix}by-function", caption, grid, shading, turned=turned))
+    yield from (replace(chart, is_folded=len(charts) > 1) for chart in charts)
+
+
+def _methods_take_the_rows(order: Sequence[str], grid: Grid) -> bool:
+    return are_many(order) and (len(grid) <= _MOST_COLUMNS or len(order) > _MOST_METHODS_ACROSS)
+
+
+def _nse_text(nse: float) -> str:
+    return format(nse, ".3f" if nse > -10 else ".2g")
+
+
+def _times_text(ratio: float) -> str:
+    if ratio < 1000:
+        return format(ratio, ".1f" if ratio < 9.95 else ".0f")
+    return f"{ratio / 1000:.0f}k"
 
 
 def _charts(
@@ -83,19 +118,19 @@ def _draw(rows: Grid, shading: _Shading) -> Figure:
     longest = max(map(inches, columns))
     slanted = longest > min((WIDTH - left - 0.8) / len(columns), 1.1) - 0.06
     top = 0.71 * longest + 0.2 if slanted else 0.28
-    right = max(0.8, 0.71 * longest * slanted)
-    step = min(max((WIDTH - left - right) / len(columns), 0.36), 1.1)
+    right = max(0.8, 0.71 * longest) if slanted else 0.8
+    step = min(max((WIDTH - left - right) / len(columns), 0.27), 1.1)
     width, bar_height = step * len(columns), min(max(height, 0.8), 2.2)
     sheet = Sheet(max(left + width + right, WIDTH), top + max(height, bar_height) + 0.1, {})
     left += (sheet.width - left - width - right) / 2
     axes = sheet.axes(left, top, width, height)
     values = np.array([list(row.values()) for row in rows.values()])
-    norm = Normalize(shading.low, shading.high)
+    norm = (LogNorm if shading.is_ratio else Normalize)(shading.low, shading.high)
     mesh = axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5,
         np.arange(len(rows) + 1) - 0.5,
         values.clip(shading.low, shading.high),
-        cmap=colormaps["YlGnBu"],
+        cmap=colormaps["YlGnBu_r" if shading.is_ratio else "YlGnBu"],
         norm=norm,
         edgecolors="white",
         linewidth=0.8,
@@ -106,12 +141,18 @@ def _draw(rows: Grid, shading: _Shading) -> Figure:
         text = axes.text(index, -0.75, column, ha="center", rotation_mode="anchor")
         if slanted:
             text.set(rotation=45, ha="left")
+    darkness = 1 - norm(values) if shading.is_ratio else norm(values)
     for row, index in np.argwhere(~np.isnan(values)).tolist():
         value = values[row, index]
-        entry = format(value, shading.spec if value > -10 else ".2g")
-        ink = "white" if norm(value) > 0.55 else INK
-        axes.text(index, row, entry, color=ink, size=7, ha="center", va="center_baseline")
+        ink = "white" if darkness[row, index] > 0.55 else INK
+        axes.text(
+            index, row, shading.entry(value), color=ink, size=7, ha="center", va="center_baseline"
+        )
     bar = sheet.figure.colorbar(mesh, sheet.axes(left + width + 0.14, top, 0.1, bar_height))
+    if shading.is_ratio:
+        ticks = [tick for tick in (1, 3, 10, 30, 100) if tick <= shading.high]
+        bar.set_ticks(ticks, labels=list(map(str, ticks)))
+        bar.minorticks_off()
     bar.set_label(shading.title)
     bar.ax.spines[:].set_visible(False)
     return sheet.figure

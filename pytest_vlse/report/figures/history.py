@@ -15,7 +15,7 @@ from pytest_vlse.report.figures.palette import INK, Look
 from pytest_vlse.report.figures.panels import REFERENCE
 from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
-from pytest_vlse.report.medians import score_title
+from pytest_vlse.report.names import score_title
 
 _MOVES = {"worse": Look("#D55E00", "^"), "better": Look("#009E73", "v"), "mixed": Look(INK, "D")}
 _LINE = "#0072B2"

@@ -17,24 +17,31 @@ _NARROWEST = 0.85
 
 
 def row_figure(
-    panels: Sequence[Panel], looks: Palette, mark: Mark, title: str = "", note: str = ""
+    panels: Sequence[Panel],
+    looks: Palette,
+    mark: Mark,
+    title: str = "",
+    note: str = "",
+    footer: str = "",
 ) -> Figure:
     """Panels abreast, each with one group of values."""
     left, height = margin_for(list(looks)), _ROW * len(looks)
     failed = any(any(counts) for panel in panels for counts in panel.failures.values())
-    right = 0.55 * failed
+    right = 0.55 if failed else 0
     across = max(WIDTH, left + right + len(panels) * (_NARROWEST + _GAP))
     width = (across - left - right) / len(panels) - _GAP
     headings = [wrapped(panel.title, width) for panel in panels]
     top = 0.14 + 0.14 * max(map(len, headings))
-    sheet = Sheet(across, top + height + 0.26, {}, title, note)
+    sheet = Sheet(across, top + height + (0.44 if footer else 0.26), {}, title, note)
+    if footer:
+        sheet.footer(footer, left)
     for index, (panel, heading) in enumerate(zip(panels, headings, strict=True)):
         axes = sheet.axes(left + index * (width + _GAP), top, width, height)
         axes.set_title("\n".join(heading))
         stripe_rows(axes, len(looks))
-        name_rows(axes, [method * (index == 0) for method in looks])
+        name_rows(axes, list(looks) if index == 0 else [""] * len(looks))
         _fill(axes, panel, looks, mark)
-        _thin_labels(axes, width)
+        thin_labels(axes, width)
     _count_failures(axes, panels[-1], looks)
     return sheet.figure
 
@@ -50,18 +57,19 @@ def _fill(axes: Axes, panel: Panel, looks: Palette, mark: Mark) -> None:
             mark(axes, Series([row], [sample], 0.7, Look(look.colour, "o"), panel.scale, True))
 
 
-def _thin_labels(axes: Axes, width: float) -> None:
-    """Leave out tick labels that would touch, keeping the highest. Their grid lines stay."""
+def thin_labels(axes: Axes, width: float, keep: float | None = None) -> None:
+    """Leave out tick labels that would touch, but not that of `keep`, or else the highest."""
     ticks, labels = axes.get_xticks(), [text.get_text() for text in axes.get_xticklabels()]
     to_share = axes.transData + axes.transAxes.inverted()
     reach = max(map(inches, labels), default=0) + 0.06
-    free = width
-    for index in reversed(range(len(ticks))):
+    taken: list[float] = []
+    for index in sorted(reversed(range(len(ticks))), key=lambda index: ticks[index] != keep):
         place = width * to_share.transform((ticks[index], 0))[0]
-        if place > free or min(place, width - place) + _GAP / 2 < inches(labels[index]) / 2:
+        overhangs = min(place, width - place) + _GAP / 2 < inches(labels[index]) / 2
+        if overhangs or any(abs(place - other) < reach for other in taken):
             labels[index] = ""
         else:
-            free = place - reach
+            taken.append(place)
     axes.set_xticks(ticks, labels)
 
 

@@ -30,9 +30,7 @@ def palette(leagues: Iterable[League]) -> Palette:
     ordered = dict.fromkeys(
         method
         for league in leagues
-        for method in sorted(
-            by_name(league.methods), key=lambda m: league.fields[0].records[m][0].is_rival
-        )
+        for method in sorted(by_name(league.methods), key=lambda m: league.first_record(m).is_rival)
     )
     return {
         method: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])

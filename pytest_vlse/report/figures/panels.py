@@ -54,8 +54,10 @@ Mark = Callable[[Axes, Series], None]
 
 
 def lettered(panels: Sequence[Panel]) -> list[Panel]:
+    if len(panels) == 1:
+        return list(panels)
     return [
-        replace(panel, title=f"({chr(ord('A') + index)}) " * (len(panels) > 1) + panel.title)
+        replace(panel, title=f"({chr(ord('A') + index)}) {panel.title}")
         for index, panel in enumerate(panels)
     ]
 
@@ -68,7 +70,7 @@ def panel_figure(
     title: str = "",
     note: str = "",
 ) -> Figure:
-    """Panels two abreast, or one if they are crowded."""
+    """Panels two abreast, or one if two would be too narrow."""
     needed = len(groups) * max(0.085 * (len(looks) + 1), 0.55)
     columns = 2 if len(panels) > 1 and needed <= WIDTH / 2 - 0.7 else 1
     height = {1: 2.9, 2: 2.5}.get(len(panels), 2.2)
@@ -96,7 +98,7 @@ def _fill(axes: Axes, panel: Panel, groups: Sequence[str], looks: Palette, mark:
     step = min(_GROUP_WIDTH / len(looks), 0.12 * len(groups))
     for index, (method, look) in enumerate(looks.items()):
         offset = (index - (len(looks) - 1) / 2) * step
-        found = {g + offset: v for g, v in enumerate(panel.values[method]) if len(v)}
+        found = {g + offset: v for g, v in enumerate(panel.values.get(method, ())) if len(v)}
         if found:
             mark(axes, Series(list(found), list(found.values()), 0.76 * step, look, panel.scale))
         for group, count in enumerate(panel.failures.get(method, ())):
@@ -117,13 +119,14 @@ def boxes(axes: Axes, series: Series) -> None:
 def boxes_with_dots(axes: Axes, series: Series) -> None:
     """For a value per function: so few, and so often tied, that a box alone would hide them."""
     _boxes(axes, series, 6.5)
-    _swarm(axes, series, series.samples, marker="o", ms=2.8, alpha=0.55)
+    is_dense = max(map(len, series.samples)) > MOST_DOTS
+    swarm(axes, series, marker="o", ms=2 if is_dense else 2.8, alpha=0.35 if is_dense else 0.55)
 
 
 def dots(axes: Axes, series: Series) -> None:
     """A dot for each replicate, and a bar at the median."""
     thinned = [_thinned(sample) for sample in series.samples]
-    _swarm(axes, series, thinned, marker=series.look.marker, ms=3.3, alpha=0.7)
+    swarm(axes, replace(series, samples=thinned), marker=series.look.marker, ms=3.3, alpha=0.7)
     medians = series.scale.place(np.array([_quartiles(s)[1] for s in series.samples]))
     x = np.add.outer(series.places, [-series.width / 2, series.width / 2, np.nan])
     bars = series.xy(x.ravel(), np.repeat(medians, 3))
@@ -156,7 +159,9 @@ def _boxes(axes: Axes, series: Series, marker_size: float) -> list[Array]:
     return outliers
 
 
-def _swarm(axes: Axes, series: Series, samples: list[Array], **style: object) -> None:
+def swarm(axes: Axes, series: Series, **style: object) -> None:
+    """A dot for each value, spread over the width of its place."""
+    samples = series.samples
     # Steps of the golden ratio put neighbouring values far apart, with no random numbers.
     x = [
         place + 0.8 * series.width * ((np.arange(len(sample)) * 0.618034 + 0.5) % 1 - 0.5)
@@ -177,7 +182,8 @@ def _points(
     points(axes, across, up, **style)
     for beyond, marker in zip((below, above), "<>" if series.sideways else "v^", strict=True):
         edge = series.xy(x[beyond], scale.place(y[beyond]))
-        points(axes, *edge, color=style["color"], marker=marker, ms=4.5)
+        alpha = style.get("alpha")
+        points(axes, *edge, color=style["color"], marker=marker, ms=4.5, alpha=alpha)
 
 
 def _quartiles(sample: Array) -> list[float]:

@@ -23,7 +23,8 @@ from pytest_vlse.report.figures.panels import (
 )
 from pytest_vlse.report.figures.scales import Scale, nse_scale, scale_for
 from pytest_vlse.report.many_methods import are_many
-from pytest_vlse.report.medians import score_title, scores_in
+from pytest_vlse.report.medians import scores_in
+from pytest_vlse.report.names import capitalized, score_title
 from pytest_vlse.scores import DESIGN_SCORES, SCORES
 
 KEY = (
@@ -41,8 +42,9 @@ _MOST_OWN = 6
 def function_charts(
     stem: str, name: str, fields: Sequence[Field], looks: Palette, settings: str
 ) -> Iterator[Chart]:
-    """With a crowd of methods, `fields` is a single cell."""
+    """`fields` are one function's sizes; with many methods, a single one."""
     recorded = scores_in(fields)
+    looks = {m: look for m, look in looks.items() if any(m in field.records for field in fields)}
     many = any(len(field.replicates) > MOST_DOTS for field in fields)
     each = f"{MOST_DOTS} evenly ranked replicates" if many else "each replicate"
     kinds: list[tuple[str, Sequence[str], Mark, str]] = [
@@ -55,7 +57,9 @@ def function_charts(
         if metrics := [metric for metric in wanted if metric in recorded]:
             shown = listed(map(score_title, metrics))
             draw = partial(_draw, name, settings, fields, metrics, looks, mark)
-            yield Chart(f"{stem}-{kind}", f"{name}: {shown} {how}.", draw)
+            # The dots are the boxes' errors again, on another scale.
+            repeats = kind == "dots" and "rmspe" in recorded
+            yield Chart(f"{stem}-{kind}", f"{name}: {shown} {how}.", draw, is_folded=repeats)
 
 
 def _draw(
@@ -74,7 +78,8 @@ def _draw(
 
 
 def _panel(fields: Sequence[Field], metric: str) -> Panel:
-    rows = {method: [field.records[method] for field in fields] for method in fields[0].methods}
+    methods = dict.fromkeys(method for field in fields for method in field.methods)
+    rows = {method: [field.records.get(method, []) for field in fields] for method in methods}
     values = {
         method: [
             np.array([r.scores[metric] for r in row if r.status == "ok" and metric in r.scores])
@@ -86,7 +91,7 @@ def _panel(fields: Sequence[Field], metric: str) -> Panel:
     samples = [sample for groups in values.values() for sample in groups]
     title = label(score_title(metric), 36)
     if metric in SCORES:
-        title = title[0].upper() + title[1:]
+        title = capitalized(title)
     if metric == "ecp":
         level = fields[0].cell.settings.level
         least = min(float(sample.min(initial=max(level - 0.1, 0))) for sample in samples)

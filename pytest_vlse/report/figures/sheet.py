@@ -34,7 +34,7 @@ class Sheet:
         rows = _legend_rows(entries, self.width - 0.1)
         notes = wrapped(label(note, 300), self.width - 0.2)
         self._body = body
-        self._height = body + 0.17 * rows + 0.1 * bool(rows) + 0.26 * bool(title)
+        self._height = body + (0.17 * rows + 0.1 if rows else 0) + (0.26 if title else 0)
         self._height += 0.15 * len(notes)
         self.figure = Figure((self.width, self._height))
         if title:
@@ -50,6 +50,11 @@ class Sheet:
         bottom = self._body - top - height
         across, up = self.width, self._height
         return self.figure.add_axes((left / across, bottom / up, width / across, height / up))
+
+    def footer(self, text: str, left: float, right: float = 0.1) -> None:
+        """One title for the x axes of all the panels between these margins."""
+        middle = (left + self.width - right) / 2
+        self.figure.text(middle / self.width, 0.07 / self._height, text, ha="center")
 
     def _legend(self, names: list[str], looks: list[Look], columns: int) -> None:
         legend = self.figure.legend(

@@ -1,14 +1,14 @@
-"""Users' names and plain tables as LaTeX."""
+"""Users' names and numbers as LaTeX."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
 
 # Every file opens with this, so each can be input alone. pdfLaTeX has no glyphs for most scripts,
 # and the Unicode engines silently drop what their font lacks: both then print the code point.
-OPENING = r"""% Written by vlse report. Needs booktabs, longtable, array, graphicx and natbib.
+OPENING = r"""% Written by vlse report. Needs booktabs, array, graphicx and natbib.
 \providecommand{\vlsechar}[2]{\ifdefined\Umathcode\iffontchar\font"#1 #2\else
   {\scriptsize[U+#1]}\allowbreak\fi\else{\scriptsize[U+#1]}\allowbreak\fi}%
+\providecommand{\vlsedir}{}% the report's folder, with its slash, if the paper is elsewhere
 """
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "#$%&{}"},
@@ -72,35 +72,6 @@ def numeric(text: str) -> str:
     return signed.replace("inf", r"$\infty$")
 
 
-def wrapped(share: float, side: str = "right") -> str:
-    """A column of this share of the line, ragged on the given side."""
-    return rf">{{\ragged{side}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
-
-
-def longtable(
-    caption: str, label: str, columns: str, header: Sequence[str], rows: Iterable[str]
-) -> str:
-    """A table that may run over pages. Every argument is LaTeX already."""
-    head = rf"\toprule {' & '.join(header)} \\ \midrule"
-    lines = [
-        r"\par\begingroup\footnotesize",
-        r"\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
-        rf"\begin{{longtable}}{{{columns}}}",
-        rf"\caption{{{caption}}}\label{{tab:vlse-{label}}}\\",
-        rf"{head} \endfirsthead",
-        rf"{head} \endhead",
-        r"\bottomrule \endfoot",
-        *rows,
-        r"\end{longtable}",
-        r"\endgroup",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def row(cells: Iterable[str]) -> str:
-    return " & ".join(cells) + r" \\"
-
-
 def _character(character: str) -> str:
     if character in _SYMBOLS:
         return _SYMBOLS[character]
@@ -112,4 +83,5 @@ def _character(character: str) -> str:
         return f"\\{_ACCENTS[marks]}{{{letter}}}"
     if name := _GREEK.get(character):
         return rf"\ensuremath{{\{name.lower() if character.islower() else name.capitalize()}}}"
-    return rf"\vlsechar{{{ord(character):04X}}}{{{character * character.isprintable()}}}"
+    glyph = character if character.isprintable() else ""
+    return rf"\vlsechar{{{ord(character):04X}}}{{{glyph}}}"

@@ -6,17 +6,18 @@ from pytest_vlse import methods
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import listed
-from pytest_vlse.report.contents import Chapter, Contents, is_ranked
+from pytest_vlse.report.contents import Chapter, Contents
 from pytest_vlse.report.latex.escaping import breakable, escaped
 from pytest_vlse.report.medians import scores_in
-from pytest_vlse.report.names import function_names
+from pytest_vlse.report.names import function_names, loss_title, score_title
 from pytest_vlse.report.provenance import caveats
+from pytest_vlse.report.text.claims import Claims
 from pytest_vlse.report.text.ranking import is_grid, stored_runs
 from pytest_vlse.report.text.remarks import built_in_row
 from pytest_vlse.results.record import Cell
 from pytest_vlse.results.run import FunctionFacts, Run
-from pytest_vlse.scores import SCORES
-from pytest_vlse.settings import KEYWORDS, Settings
+from pytest_vlse.scores import FLOOR, SCORES
+from pytest_vlse.settings import KEYWORDS
 
 _VLSE = r"Virtual Library of Simulation Experiments \citep{surjanovic2013}"
 _MOST_NAMED = 6  # More functions are left to their table.
@@ -61,7 +62,7 @@ def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> 
         f"We {verb} {kind} ({listed(map(breakable, league.methods))}) on "
         f"{subjects} with {inputs}{origin}."
     )
-    rows = {method: built_in_row(league.fields[0].records[method][0]) for method in league.methods}
+    rows = {method: built_in_row(league.first_record(method)) for method in league.methods}
     if rivals := [f"{escaped(name)} is {row.description}" for name, row in rows.items() if row]:
         yield f"Here {listed(rivals)}."
 
@@ -84,7 +85,8 @@ def _sizes(league: League, stored: list[bool]) -> str:
     )
 
 
-def _formulas(settings: Settings, cells: list[Cell]) -> str:
+def _formulas(league: League, cells: list[Cell]) -> str:
+    settings = league.settings
     multiples = {cell.settings.test_size / cell.d for cell in cells}
     counts = {cell.settings.test_size for cell in cells}
     points = _span(counts)
@@ -92,19 +94,27 @@ def _formulas(settings: Settings, cells: list[Cell]) -> str:
         points = f"${min(multiples):.0f}d$"
     where = "over the whole input space" if settings.extrapolate else "within the training range"
     if not settings.kind.shares_runs:
-        emulator = _description("emulator", settings.emulator) or breakable(settings.emulator)
+        emulators = league.levels("emulator")
+        emulator = _in_turn([_description("emulator", e) or breakable(e) for e in emulators])
         training = f"the emulator fitted to each design was {emulator}"
     else:
-        design = _description("design", settings.design) or f"drawn by {breakable(settings.design)}"
+        designs = league.levels("design")
+        design = _in_turn(
+            [_description("design", d) or f"drawn by {breakable(d)}" for d in designs]
+        )
         training = f"the training inputs were {design}, the same for every emulator"
     return f"In each replicate {training}, and predictions were tested at {points} points {where}."
+
+
+def _in_turn(levels: list[str]) -> str:
+    return levels[0] if len(levels) == 1 else f"in turn {listed(levels)}"
 
 
 def _data(league: League, stored: list[bool]) -> Iterator[str]:
     settings = league.settings
     kinds = list(zip((field.cell for field in league.fields), stored, strict=True))
     if formulas := [cell for cell, is_table in kinds if not is_table]:
-        yield _formulas(settings, formulas)
+        yield _formulas(league, formulas)
     if held_out := {cell.settings.test_size for cell, is_table in kinds if is_table}:
         opening = "For stored runs, by contrast," if formulas else "In each replicate"
         yield (
@@ -112,8 +122,14 @@ def _data(league: League, stored: list[bool]) -> Iterator[str]:
             f"and tested on {_span(held_out)} others."
         )
     for name, value in settings.unusual().items():
-        if caption := KEYWORDS[name].caption:
+        if (caption := KEYWORDS[name].caption) and name not in league.swept:
             yield caption.format(value=value)
+    if "noise" in league.swept:
+        levels = listed(f"{level:g}" for level in league.levels("noise"))
+        yield (
+            "The study was repeated with Gaussian noise on the training outputs, at standard "
+            f"deviations of {levels} times the function's."
+        )
 
 
 def _analysis(chapter: Chapter) -> Iterator[str]:
@@ -122,10 +138,12 @@ def _analysis(chapter: Chapter) -> Iterator[str]:
     if scores := [row.cited for name, row in SCORES.items() if row.cited and name in recorded]:
         level = rf"{league.settings.level * 100:g}\%"
         yield f"We measured {listed(scores).replace('LEVEL', level)}."
-    if is_ranked(league):
-        count = len(league.methods)
+    if chapter.claims.is_contested:
+        count = len(league.core.methods)
+        yield from _inference(chapter.claims)
         yield (
-            r"Methods were ranked on RMSPE by the scaled average reverse rank (SRR) of "
+            f"Methods were also ranked on {escaped(score_title(league.score))} by the scaled "
+            "average reverse rank (SRR) of "
             r"\citet{maciel2020}. In each replicate the best method has reverse rank "
             f"{count} and the worst 1; SRR is the mean reverse rank divided by "
             r"$p_{\mathrm{worse}}$, the share of the method's replicates that are worse than the "
@@ -134,13 +152,43 @@ def _analysis(chapter: Chapter) -> Iterator[str]:
     if failures := sum(row.failures for row in league.overall()):
         yield (
             f"The {counted(failures, 'failed fit')} counted as worst in any ranking "
-            "and did not enter the medians."
+            "and did not enter the medians. In a ratio, a failure counted as ten times the largest "
+            "loss of either method in its cell."
         )
     if any(table.tested for table in chapter.tables):
         yield (
-            "Differences at each function and size were tested by the Kruskal--Wallis test "
-            r"\citep{kruskal1952}, without correction for multiple testing."
+            "Each function and size was also tested on its own, without correction for their "
+            "number: by paired tests of its replicates, and by the Kruskal--Wallis test "
+            r"\citep{kruskal1952}."
         )
+
+
+def _inference(claims: Claims) -> Iterator[str]:
+    losses = claims.contest.losses
+    yield (
+        f"Two methods were compared by the ratio of their {escaped(loss_title(losses.score))} "
+        "in each case that they shared."
+    )
+    row = SCORES.get(losses.score)
+    if row and row.in_output_units:
+        yield (
+            f"Values below {FLOOR:g} standard deviations of the test outputs were raised to that "
+            "floor."
+        )
+    if losses.unit == "function":
+        yield (
+            "Log ratios were averaged within each function, and the functions, not the "
+            "replicates, were taken as the sample."
+        )
+    else:
+        yield "The paired replicates were the sample, so conclusions hold for this function only."
+    yield (
+        r"We report geometric means with 95\% intervals and two-sided $p$-values from Student's "
+        r"$t$, widened on the side of the longer tail by a Cornish--Fisher term for skewness."
+    )
+    if len(claims.duels) > 1:
+        family = f"the rivals of {breakable(claims.subject)}" if claims.focus else "all pairs"
+        yield rf"The $p$-values were corrected over {family} by the method of \citet{{holm1979}}."
 
 
 def _software(run: Run) -> Iterator[str]:

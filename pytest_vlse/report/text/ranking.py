@@ -1,13 +1,14 @@
 """The ranking, as the terminal and summary.md show it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_vlse.analysis.fields import Field, Standing
 from pytest_vlse.analysis.leagues import League, leagues, mean_standing
 from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import Block, Heading, Table, number
 from pytest_vlse.report.many_methods import are_many
-from pytest_vlse.report.names import as_keywords, cell_names
+from pytest_vlse.report.names import as_keywords, cell_names, score_title
+from pytest_vlse.report.text.claims import Claims
 from pytest_vlse.report.text.remarks import league_remarks
 from pytest_vlse.report.text.wide_tables import fitted
 from pytest_vlse.results.run import FunctionFacts
@@ -19,17 +20,19 @@ _MOST_CELL_ROWS = 40
 def ranking_blocks(
     fields: Sequence[Field], functions: Sequence[FunctionFacts], *, every_cell: bool
 ) -> Iterator[Block]:
-    for league in leagues(fields, pool_sweeps=True):
+    for league in leagues(fields):
         order = [row.method for row in league.overall()]
+        claims = Claims(league)
         yield Heading(title(league))
+        if claims.is_contested:
+            yield from (claims.headline(), claims.effect(), claims.table(), claims.key())
         yield overall_table(league)
         if len(order) > 1:
-            yield (
-                f"SRR ranks by RMSPE, from 1 (always last) to {2 * len(order)} (always first). "
-                "NSE, coverage and time are medians."
-            )
-            if strata := [fields for _, fields in _strata(league, functions)]:
-                yield from fitted(strata_table(league, order, functions), 2, _srr(strata, order))
+            yield f"{srr_key(league)} NSE, coverage and time are medians."
+            if strata := league.core.strata(functions):
+                ranked = [method for method in order if method in league.core.methods]
+                table = strata_table(strata, ranked, league.score)
+                yield from fitted(table, 2, _srr(list(strata.values()), ranked))
         if every_cell or len(league.fields) <= _MOST_CELL_ROWS:
             cells = [[field] for field in league.fields]
             yield from fitted(_cell_table(league, order), 1, _srr(cells, order))
@@ -58,8 +61,7 @@ def title(league: League, times: str = "x") -> str:
     else:
         grid = f"{counted(len(league.fields), 'cell')} of {grid}"
     for name in league.swept:
-        levels = {getattr(field.cell.settings, name) for field in league.fields}
-        grid += f" {times} {len(levels)} levels of {name}"
+        grid += f" {times} {len(league.levels(name))} levels of {name}"
     chosen = as_keywords(
         {k: v for k, v in league.settings.unusual().items() if k not in league.swept}
     )
@@ -73,7 +75,9 @@ def distinctive_settings(
     """The settings in which another league of the same kind differs, defaults included."""
     settings = league.settings
     differing = varying(other.settings for other in among if other.settings.kind is settings.kind)
-    idle = ("design", "extrapolate") if all(stored_runs(league, functions)) else ()
+    idle = [*league.swept]
+    if all(stored_runs(league, functions)):
+        idle += ["design", "extrapolate"]
     return as_keywords({name: getattr(settings, name) for name in differing if name not in idle})
 
 
@@ -99,23 +103,20 @@ def overall_table(league: League) -> Table:
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def strata_table(league: League, order: list[str], functions: Sequence[FunctionFacts]) -> Table:
-    """Mean SRR by level of a sweep, size, dimension and trait, where that is not every cell."""
-    rows = [
-        [name, str(len(fields)), *(number(mean_standing(fields, m), ".2f") for m in order)]
-        for name, fields in _strata(league, functions)
-    ]
+def srr_key(league: League) -> str:
+    return (
+        f"SRR ranks by {score_title(league.score)}, from 1 (always last) to "
+        f"{2 * len(league.core.methods)} (always first)."
+    )
+
+
+def strata_table(strata: Mapping[str, list[Field]], order: list[str], score: str) -> Table:
+    """Each method's mean SRR in each group of cells."""
+    rows = []
+    for name, fields in strata.items():
+        means = (mean_standing(fields, method, "srr", score) for method in order)
+        rows.append([name, str(len(fields)), *(number(mean, ".2f") for mean in means)])
     return Table(["SRR where", "cells", *order], rows)
-
-
-def _strata(league: League, functions: Sequence[FunctionFacts]) -> list[tuple[str, list[Field]]]:
-    strata = [
-        *league.by_level().items(),
-        *((f"size {size}", fields) for size, fields in league.by_size().items()),
-        *league.by_dimension().items(),
-        *league.by_trait(functions).items(),
-    ]
-    return [(name, fields) for name, fields in strata if len(fields) < len(league.fields)]
 
 
 def _srr(groups: list[list[Field]], order: list[str]) -> list[list[float]]:
@@ -128,8 +129,8 @@ def _cell_table(league: League, order: list[str]) -> Table:
     rows = []
     for field in league.fields:
         standings = [field.standings.get("rmspe", {}).get(method) for method in order]
-        entries = [_median_and_srr(s, ranked) if s else "-" for s in standings]
-        rows.append([names[field.cell], *entries, field.mark and f"all {field.mark}"])
+        entries = [_median_and_srr(s, len(field.methods) > 1) if s else "-" for s in standings]
+        rows.append([names[field.cell], *entries, f"all {field.mark}" if field.mark else ""])
     return Table(["median RMSPE (SRR)" if ranked else "median RMSPE", *order, ""], rows)
 
 

@@ -1,7 +1,7 @@
 """What a reader should know before trusting a ranking."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pytest_vlse import methods
 from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE, Field
@@ -10,7 +10,7 @@ from pytest_vlse.analysis.remarks import fixed_designs, growing_errors
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Heading
 from pytest_vlse.report.names import cell_names
-from pytest_vlse.results.record import Record
+from pytest_vlse.results.record import Cell, Record
 from pytest_vlse.results.run import NOT_APPLICABLE, FunctionFacts
 
 _MOST_WARNINGS = 8
@@ -22,6 +22,7 @@ _MARKS = {
 
 def league_remarks(league: League) -> Iterator[str]:
     names = cell_names(league)
+    yield from _gaps(league, names)
     for mark, (fact, inference) in _MARKS.items():
         meaning = f"{fact}, so {inference}" if len(league.methods) > 1 else fact
         if marked := [names[field.cell] for field in league.fields if field.mark == mark]:
@@ -46,10 +47,30 @@ def league_remarks(league: League) -> Iterator[str]:
             f"The sequential designs started from different initial designs on "
             f"{first_few(uneven, 3)}. To share one, give initial= in the marker."
         )
-    if noisy := [field for field in league.fields if field.cell.settings.noise]:
-        for method, records in noisy[0].records.items():
-            if (row := built_in_row(records[0])) and row.interpolates:
-                yield f"{method} can only interpolate, so on noisy cases it fits the noise too."
+    noisy = [field for field in league.fields if field.cell.settings.noise]
+    for method, record in {m: row[0] for f in noisy for m, row in f.records.items()}.items():
+        if (row := built_in_row(record)) and row.interpolates:
+            yield f"{method} can only interpolate, so on noisy cases it fits the noise too."
+
+
+def _gaps(league: League, names: Mapping[Cell, str]) -> Iterator[str]:
+    """Which methods lack which cells, and what the figures then rest on."""
+    core = league.core
+    if core is league:
+        return
+    gaps = defaultdict(list)
+    for method in league.methods:
+        if lacking := tuple(names[f.cell] for f in league.fields if method not in f.records):
+            gaps[lacking].append(method)
+    for lacking, absent in gaps.items():
+        share = f"{len(lacking):,} of {len(league.fields):,} cells"
+        yield f"No results of {first_few(absent, 3)} in {share}: {first_few(lacking)}."
+    outside = [method for method in league.methods if method not in core.methods]
+    who = f"all methods but {first_few(outside, 3)}" if outside else "all methods"
+    yield (
+        f"Each ratio rests on the cells that its two methods share. Ranks and medians are over "
+        f"the {counted(len(core.fields), 'cell')} shared by {who}."
+    )
 
 
 def _initial_sizes(field: Field) -> int:

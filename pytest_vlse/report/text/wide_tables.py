@@ -11,7 +11,7 @@ _PLACES = ("first", "second", "third")
 
 
 def fitted(table: Table, keys: int, srr: Sequence[Sequence[float]]) -> list[Table]:
-    """The table if it fits; else the leaders of a crowd, or all of a few methods in pieces.
+    """The table if it fits; else each row's leaders if methods are many, or else pieces.
 
     The methods follow `keys` columns that name a row, and `srr` ranks them in each row.
     """

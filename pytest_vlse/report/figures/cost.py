@@ -1,0 +1,95 @@
+"""Accuracy against time, with the spread of both and the Pareto front."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pytest_vlse.analysis.leagues import League
+from pytest_vlse.analysis.trends import behind_the_best, log_seconds, pareto_front
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.chart import Chart
+from pytest_vlse.report.figures.lettering import inches, label
+from pytest_vlse.report.figures.palette import MUTED, Palette
+from pytest_vlse.report.figures.panels import REFERENCE
+from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
+from pytest_vlse.report.many_methods import are_many
+from pytest_vlse.report.names import capitalized, loss_title
+
+_LINE = 0.125  # the height of a label, in inches
+_MOST_LABELLED = 30
+
+
+def time_charts(prefix: str, league: League, looks: Palette, *, borrowed: bool) -> Iterator[Chart]:
+    losses = league.losses
+    samples = losses.by_unit(log_seconds(league)), losses.by_unit(behind_the_best(losses))
+    spots = {}
+    for method, *pair in zip(losses.methods, *samples, strict=True):
+        known = [values[~np.isnan(values)] for values in pair]
+        if all(map(len, known)):
+            spots[method] = np.exp([[v.mean(), *np.quantile(v, [0.25, 0.75])] for v in known])
+    if len(spots) < 2:
+        return
+    task, loss = league.settings.kind.timed_work, loss_title(league.score)
+    caption = (
+        f"{capitalized(loss)}, relative to the best method of each cell, against the time to {task}. "
+        f"Markers are geometric means, and bars span the middle half of the {losses.unit}s. Lower "
+        "left is better. The dashed Pareto front joins the methods that no other beats on both."
+    )
+    if len(spots) < len(losses.methods):
+        caption += " Methods with no timed success are left out."
+    if borrowed:
+        caption += " The reference's times are from its own run, perhaps on another machine."
+    titles = f"Seconds to {task}", f"{capitalized(loss)} / the best method's"
+    yield Chart(f"{prefix}time", caption, partial(_draw, spots, looks, titles))
+
+
+def _draw(spots: dict[str, Array], looks: Palette, titles: tuple[str, str]) -> Figure:
+    """A spot has a row for time and one for loss: the mean, then the quartiles."""
+    height = 3.6 if are_many(spots) else 2.6
+    sheet = Sheet(WIDTH, height + 0.55, {})
+    size = np.array([sheet.width - 0.85, height])
+    axes = sheet.axes(0.7, 0.1, *size)
+    values = np.array(list(spots.values()))
+    for index, axis in enumerate((axes.xaxis, axes.yaxis)):
+        low, high = values[:, index].min(), values[:, index].max()
+        Scale(low, max(high, 2.2 * low), log=True).apply(axis)
+    axes.set(xlabel=titles[0], ylabel=titles[1])
+    centres = values[:, :, 0]
+    front = pareto_front(centres)
+    x, y = centres[front].T
+    x, y = [x[0], *x, axes.get_xlim()[1]], [axes.get_ylim()[1], *y, y[-1]]
+    axes.plot(x, y, drawstyle="steps-post", **REFERENCE | {"lw": 0.9})
+    for method, ((x, *across), (y, *up)) in spots.items():
+        colour, marker = looks[method]
+        axes.plot([*across, np.nan, x, x], [y, y, np.nan, *up], color=colour, lw=0.8, alpha=0.4)
+        points(axes, x, y, color=colour, marker=marker, ms=6.5, mec="white", mew=0.5, zorder=4)
+    others = sorted(set(range(len(spots))) - set(front), key=lambda index: centres[index, 1])
+    names = {index: label(list(spots)[index], 28) for index in [*front, *others][:_MOST_LABELLED]}
+    _label(axes, names, centres, size)
+    return sheet.figure
+
+
+def _label(axes: Axes, names: dict[int, str], centres: Array, size: Array) -> None:
+    """Put each name at the nearest place where it covers no marker and no earlier name."""
+    places = (axes.transData + axes.transAxes.inverted()).transform(centres) * size
+    taken = np.hstack([places - 0.05, places + 0.05])  # left, bottom, right, top, in inches
+    directions = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    for index, name in names.items():
+        half = np.array([inches(name), _LINE]) / 2
+        steps = np.concatenate([directions * reach for reach in (0.051, 0.17, 0.3, 0.45)])
+        middles = places[index] + steps + np.sign(steps) * half
+        boxes = np.hstack([middles - half, middles + half])
+        overlaps = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
+        outside = (boxes[:, :2] < 0).any(axis=1) | (boxes[:, 2:] > size).any(axis=1)
+        best = int(np.argmin(overlaps.all(axis=-1).sum(axis=1) + 2 * outside))
+        taken = np.vstack([taken, boxes[best]])
+        x, y = middles[best] / size
+        axes.text(x, y, name, transform=axes.transAxes, ha="center", va="center", zorder=5)
+        if math.hypot(*steps[best]) > 0.1:
+            leader = np.array([places[index], places[index] + steps[best]]) / size
+            axes.plot(*leader.T, transform=axes.transAxes, color=MUTED, lw=0.4)

@@ -1,0 +1,49 @@
+"""How often each method's intervals hold the truth, beside their nominal level."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from pytest_vlse.analysis.fields import Field
+from pytest_vlse.analysis.leagues import League
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.chart import Chart
+from pytest_vlse.report.figures.method_rows import MOST_PANELS, row_figure
+from pytest_vlse.report.figures.palette import Palette
+from pytest_vlse.report.figures.panels import Panel, boxes_with_dots
+from pytest_vlse.report.figures.scales import Scale
+
+
+def coverage_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
+    """Nothing for a single function, whose own figure shows its coverage."""
+    looks = {m: look for m, look in looks.items() if len(_coverages(league.fields, m)) > 1}
+    if not looks:
+        return
+    groups, level = league.by_settings(), league.settings.level
+    if len(groups) > MOST_PANELS:
+        groups = {"": league.fields}
+    values = {name: {m: [_coverages(f, m)] for m in looks} for name, f in groups.items()}
+    least = min(v.min(initial=level) for panel in values.values() for (v,) in panel.values())
+    scale = Scale(max(min(least, level - 0.1), 0), 1)
+    panels = [Panel(name, panel, scale, level) for name, panel in values.items()]
+    caption = (
+        f"Coverage of the nominal {level * 100:g}% intervals (dashed). Each dot is a function, with "
+        "the median of its replicates averaged over its sizes; boxes span the quartiles. Left of "
+        "the line, intervals are too short."
+    )
+    footer = "Share of test outputs inside the interval"
+    draw = partial(row_figure, panels, looks, boxes_with_dots, footer=footer)
+    yield Chart(f"{prefix}coverage", caption, draw)
+
+
+def _coverages(fields: list[Field], method: str) -> Array:
+    medians = defaultdict(list)
+    for field in fields:
+        standing = field.standings.get("ecp", {}).get(method)
+        if standing and not math.isnan(standing.median):
+            medians[field.cell.function].append(standing.median)
+    return np.array([statistics.fmean(values) for values in medians.values()])

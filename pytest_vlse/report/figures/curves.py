@@ -1,0 +1,115 @@
+"""Figures with a line for each method: together if they are few, else a small panel each."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.lettering import inches, label
+from pytest_vlse.report.figures.palette import Look, Palette
+from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.figures.sheet import WIDTH, Sheet
+
+_LEFT = 0.68
+_BACKGROUND = "#d0d0d0"
+_DASHES = ("-", (0, (5, 1.5)), (0, (1.5, 1.2)), (0, (5, 1.2, 1.2, 1.2)))  # for print in grey
+_MOST_MARKED = 12  # points on a line
+
+
+class Axis(NamedTuple):
+    title: str
+    scale: Scale
+    ticks: Mapping[float, str] | None = None  # None: the scale's own
+
+
+class Lines(NamedTuple):
+    title: str
+    x: Array
+    heights: Mapping[str, Array]  # by method
+    notes: Mapping[str, str] = {}  # by method, such as its rate
+
+
+def together(panels: Sequence[Lines], across: Axis, up: Axis, looks: Palette) -> Figure:
+    """All methods in each panel, up to three abreast. A note stands at the end of its line."""
+    rows = math.ceil(len(panels) / 3)
+    columns = math.ceil(len(panels) / rows)
+    top = 0.26 if panels[0].title else 0.08
+    height, right = (2.3 if rows == 1 else 1.7), (0.5 if panels[0].notes else 0.15)
+    sheet = Sheet(WIDTH, rows * (top + height + 0.25) + 0.2, looks)
+    width = (sheet.width - _LEFT) / columns - right
+    for index, panel in enumerate(panels):
+        row, column = divmod(index, columns)
+        place = _LEFT + column * (width + right), top + row * (top + height + 0.25)
+        axes = sheet.axes(*place, width, height)
+        _frame(axes, across, up, is_leftmost=column == 0)
+        axes.set_title(label(panel.title, round(15 * width)))
+        if column == 0:
+            axes.set_ylabel(up.title)
+        for number, (method, look) in enumerate(looks.items()):
+            dashes = "-" if len(panel.x) <= _MOST_MARKED else _DASHES[number % len(_DASHES)]
+            _line(axes, panel.x, up.scale.place(panel.heights[method]), look, ls=dashes)
+        _end_notes(axes, panel, up.scale, looks, 0.125 / height)
+    sheet.footer(across.title, _LEFT, right)
+    return sheet.figure
+
+
+def apart(panel: Lines, across: Axis, up: Axis, looks: Palette, focus: str | None) -> Figure:
+    """A small panel for each method, over the others in grey and the focus in dashes."""
+    columns = 3 if len(looks) == 9 else 4
+    rows = math.ceil(len(looks) / columns)
+    height, step = 0.95, 1.2
+    sheet = Sheet(WIDTH, rows * step + 0.42, {}, panel.title)
+    width = (sheet.width - _LEFT) / columns - 0.1
+    heights = {method: up.scale.place(values) for method, values in panel.heights.items()}
+    others = [np.column_stack([panel.x, values]) for values in heights.values()]
+    for index, (method, look) in enumerate(looks.items()):
+        row, column = divmod(index, columns)
+        axes = sheet.axes(_LEFT + column * (width + 0.1), 0.22 + row * step, width, height)
+        _frame(axes, across, up, is_leftmost=column == 0)
+        axes.tick_params(labelsize=7, labelbottom=index + columns >= len(looks))
+        axes.add_collection(LineCollection(others, color=_BACKGROUND, lw=0.6), autolim=False)
+        if focus in looks and focus != method:
+            axes.plot(panel.x, heights[focus], color=looks[focus].colour, lw=0.9, ls=_DASHES[2])
+        _line(axes, panel.x, heights[method], Look(look.colour, "o"), ms=3.2)
+        note = panel.notes.get(method, "")
+        axes.set_title(label(method, round(15 * (width - inches(note)))), size=7.5, pad=3)
+        axes.set_title(note, loc="right", size=7.5, pad=3)
+    sheet.footer(across.title, _LEFT)
+    sheet.figure.supylabel(up.title, x=0.008, size=8)
+    return sheet.figure
+
+
+def _frame(axes: Axes, across: Axis, up: Axis, *, is_leftmost: bool) -> None:
+    for axis, (_, scale, ticks) in ((axes.xaxis, across), (axes.yaxis, up)):
+        scale.apply(axis)
+        if ticks:
+            axis.set_ticks(list(ticks), list(ticks.values()))
+            axis.set_minor_locator(NullLocator())
+    axes.tick_params(labelleft=is_leftmost)
+
+
+def _line(axes: Axes, x: Array, y: Array, look: Look, ls: object = "-", ms: float = 4.5) -> None:
+    marker = look.marker if len(x) <= _MOST_MARKED else ""
+    axes.plot(x, y, color=look.colour, marker=marker, ms=ms, mew=0, lw=1.3, ls=ls, zorder=3)
+
+
+def _end_notes(axes: Axes, panel: Lines, scale: Scale, looks: Palette, gap: float) -> None:
+    """Notes keep the order of their lines, and move apart until `gap` of the height is between."""
+    ends = {method: scale.place(panel.heights[method])[-1] for method in panel.notes}
+    methods = sorted((m for m in ends if not math.isnan(ends[m])), key=ends.__getitem__)
+    if not methods:
+        return
+    to_share = axes.transData + axes.transAxes.inverted()
+    wanted = to_share.transform([(panel.x[-1], ends[method]) for method in methods])[:, 1]
+    steps = gap * np.arange(len(methods))
+    raised = np.maximum.accumulate(wanted - steps)
+    lowered = np.minimum.accumulate((wanted - steps)[::-1])[::-1]
+    for method, y in zip(methods, (raised + lowered) / 2 + steps, strict=True):
+        text = axes.text(1, y, panel.notes[method], transform=axes.transAxes, va="center")
+        text.set(color=looks[method].colour, size=7.5)

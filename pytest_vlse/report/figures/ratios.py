@@ -1,0 +1,156 @@
+"""Ratios with their intervals, a row for each rival."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pytest_vlse.analysis.estimates import estimate
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.chart import Chart
+from pytest_vlse.report.figures.lettering import inches, label
+from pytest_vlse.report.figures.method_rows import MOST_PANELS, thin_labels
+from pytest_vlse.report.figures.palette import INK, MUTED, Look, Palette
+from pytest_vlse.report.figures.panels import REFERENCE, Series, swarm
+from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.figures.sheet import (
+    WIDTH,
+    Sheet,
+    margin_for,
+    name_rows,
+    points,
+    stripe_rows,
+)
+from pytest_vlse.report.names import capitalized, loss_title
+from pytest_vlse.report.text.claims import Claims, interval_text, p_text, ratio_text
+
+_ROW = 0.23
+_GAP = 0.16
+_WIDEST = math.log(1e4)
+_NARROWEST = math.log(1.5)
+
+
+class _Row(NamedTuple):
+    sample: Array  # log ratios, one for each function or replicate
+    is_hollow: bool = False
+
+
+def ratio_chart(name: str, claims: Claims, looks: Palette) -> Chart:
+    losses = claims.contest.losses
+    caption = (
+        f"{capitalized(loss_title(losses.score))} of {claims.subject} divided by each rival's: "
+        f"the geometric mean over {claims.sample}, with its 95% interval. Each small dot is a "
+        f"{losses.unit}. The marker is filled where p is below 0.05. {claims.correction()}"
+    )
+    return Chart(name, caption, partial(_with_numbers, claims, looks))
+
+
+def level_charts(prefix: str, claims: Claims, looks: Palette) -> Iterator[Chart]:
+    """The same ratios at each level of each sweep."""
+    losses = claims.contest.losses
+    for setting in claims.league.swept:
+        levels = claims.league.by_level(setting)
+        cases = {name: losses.within(f.cell for f in fields) for name, fields in levels.items()}
+        ratios = claims.contest.log_ratios(claims.subject)
+        samples = {name: losses.by_unit(np.where(c, ratios, np.nan)) for name, c in cases.items()}
+        caption = (
+            f"{capitalized(loss_title(losses.score))} of {claims.subject} divided by each rival's "
+            f"at each level of {setting}: geometric means with uncorrected 95% intervals. "
+            f"Each small dot is a {losses.unit}."
+        )
+        yield Chart(
+            f"{prefix}ratios-by-{setting}", caption, partial(_abreast, samples, claims, looks)
+        )
+
+
+def _with_numbers(claims: Claims, looks: Palette) -> Figure:
+    samples = dict(zip(claims.contest.methods, claims.contest.samples(claims.subject), strict=True))
+    duels = claims.duels
+    rows = {d.rival: _Row(samples[d.rival], not (d.is_won or d.is_lost)) for d in duels}
+    columns = {
+        "ratio": [ratio_text(duel.ratio) for duel in duels],
+        "95% interval": [interval_text(duel) for duel in duels],
+        "win/tie/loss": [f"{duel.wins}/{duel.ties}/{duel.losses}" for duel in duels],
+        "p": [p_text(duel.p) for duel in duels],
+    }
+    widths = [max(map(inches, [title, *texts])) + 0.13 for title, texts in columns.items()]
+    left, height = margin_for(list(rows)), max(_ROW * len(rows), 0.45)
+    sheet = Sheet(max(WIDTH, left + sum(widths) + 2.4), height + 0.72, {})
+    width = sheet.width - left - sum(widths) - 0.05
+    axes = sheet.axes(left, 0.26, width, height)
+    _fill(axes, rows, looks, _scale([row.sample for row in rows.values()]), width)
+    name_rows(axes, list(rows))
+    axes.set_xlabel(_axis_title(claims))
+    beside = axes.get_yaxis_transform()
+    for edge, (title, texts) in zip(np.cumsum(widths), columns.items(), strict=True):
+        x = 1 + edge / width
+        axes.text(x, 1 + 0.07 / height, title, transform=axes.transAxes, ha="right", color=MUTED)
+        for y, text in enumerate(texts):
+            axes.text(x, y, text, transform=beside, ha="right", va="center")
+    for x, side, text in ((0, "left", "← {} better"), (1, "right", "rival better →")):
+        text = text.format(label(claims.subject, 18))
+        axes.text(x, 1 + 0.07 / height, text, transform=axes.transAxes, ha=side, color=MUTED)
+    return sheet.figure
+
+
+def _abreast(samples: Mapping[str, Array], claims: Claims, looks: Palette) -> Figure:
+    rivals = [duel.rival for duel in claims.duels]
+    places = [claims.contest.methods.index(rival) for rival in rivals]
+    scale = _scale([level[place] for level in samples.values() for place in places])
+    lines = math.ceil(len(samples) / MOST_PANELS)
+    columns = math.ceil(len(samples) / lines)
+    left, height = margin_for(rivals), max(0.85 * _ROW * len(rivals), 0.45)
+    sheet = Sheet(max(WIDTH, left + columns), lines * (height + 0.5) + 0.2, {})
+    width = (sheet.width - left) / columns - _GAP
+    for index, (name, level) in enumerate(samples.items()):
+        line, column = divmod(index, columns)
+        top = 0.26 + line * (height + 0.5)
+        axes = sheet.axes(left + column * (width + _GAP), top, width, height)
+        rows = {rival: _Row(level[place]) for rival, place in zip(rivals, places, strict=True)}
+        _fill(axes, rows, looks, scale, width)
+        name_rows(axes, rivals if column == 0 else [""] * len(rivals))
+        axes.set_title(label(name, round(14 * width)))
+    sheet.footer(f"{_axis_title(claims)}; left favours {label(claims.subject, 24)}", left)
+    return sheet.figure
+
+
+def _axis_title(claims: Claims) -> str:
+    loss = capitalized(loss_title(claims.league.score))
+    return label(f"{loss} ratio, {label(claims.subject, 24)} / rival", 70)
+
+
+def _scale(samples: list[Array]) -> Scale:
+    """Shows 1, every mean and most dots. Intervals may widen it, but only so far."""
+    low, high = -_NARROWEST, _NARROWEST
+    known = [kept for sample in samples if len(kept := sample[~np.isnan(sample)])]
+    if known:
+        means = [float(sample.mean()) for sample in known]
+        most = np.quantile(np.concatenate(known), [0.03, 0.97]).clip(-_WIDEST, _WIDEST)
+        least, greatest = min(*means, most[0], low), max(*means, most[1], high)
+        ends = np.array([estimate(sample).interval() for sample in known])
+        reach = (greatest - least) / 2
+        low = max(np.fmin.reduce(ends[:, 0], initial=least), least - reach)
+        high = min(np.fmax.reduce(ends[:, 1], initial=greatest), greatest + reach)
+    return Scale(math.exp(low), math.exp(high), log=True)
+
+
+def _fill(axes: Axes, rows: Mapping[str, _Row], looks: Palette, scale: Scale, width: float) -> None:
+    scale.apply(axes.xaxis)
+    axes.axvline(1, **REFERENCE | {"color": INK})
+    stripe_rows(axes, len(rows))
+    for y, (rival, (sample, is_hollow)) in enumerate(rows.items()):
+        if not len(known := sample[~np.isnan(sample)]):
+            continue
+        colour = looks[rival].colour
+        series = Series([y], [np.exp(known)], 0.75, Look(colour, "o"), scale, sideways=True)
+        swarm(axes, series, marker="o", ms=2.6, alpha=0.55 if len(known) < 30 else 0.3)
+        found = estimate(known)
+        ends = np.exp(np.clip(found.interval(), -100, 100))
+        axes.plot(ends.clip(scale.at(-0.08), scale.at(1.08)), [y, y], color=INK, lw=1.3, zorder=4)
+        face = "white" if is_hollow else INK
+        points(axes, np.exp(found.mean), y, marker="o", ms=5, mfc=face, mec=INK, mew=1, zorder=5)
+    thin_labels(axes, width, keep=1)

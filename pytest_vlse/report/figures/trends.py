@@ -1,0 +1,127 @@
+"""Learning curves, error against noise, and performance profiles."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pytest_vlse.analysis.leagues import League
+from pytest_vlse.analysis.trends import excess_over_best, noise_trend, profiles
+from pytest_vlse.arrays import Array
+from pytest_vlse.report.figures.chart import Chart
+from pytest_vlse.report.figures.curves import Axis, Lines, apart, together
+from pytest_vlse.report.figures.palette import Palette
+from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.many_methods import are_many
+from pytest_vlse.report.names import capitalized, loss_title
+from pytest_vlse.report.rates import Rates
+from pytest_vlse.scores import SCORES
+
+_MOST_PANELS = 24
+_MOST_FACTOR = 1e4
+
+
+def learning_charts(
+    prefix: str, rates: Rates, looks: Palette, focus: str | None
+) -> Iterator[Chart]:
+    league, trends = rates.league, rates.trends
+    if not trends:
+        return
+    methods, unit = league.losses.methods, "d" if rates.sizes[0].endswith("d") else ""
+    panels = [
+        Lines(
+            level,
+            trend.steps,
+            dict(zip(methods, trend.curves(), strict=True)),
+            dict(zip(methods, map(_rate_text, trend.rates().mean), strict=True)),
+        )
+        for level, trend in trends.items()
+    ]
+    steps = sorted({step for trend in trends.values() for step in trend.steps.tolist()})
+    ticks = {step: f"{step:g}{unit}" for step in steps[:: math.ceil(len(steps) / 6)]}
+    across = Axis("Training runs, n", Scale(steps[0], steps[-1], log=True), ticks)
+    caption = (
+        f"Learning curves on log-log axes: {_mean_of(league)}. The number beside each method is "
+        "its fitted rate, the slope of its curve."
+    )
+    up = _loss_axis(league, panels)
+    yield from _charts(f"{prefix}learning", caption, panels, across, up, looks, focus)
+
+
+def noise_charts(prefix: str, league: League, looks: Palette, focus: str | None) -> Iterator[Chart]:
+    if not (trend := noise_trend(league)):
+        return
+    places = np.arange(len(trend.steps), dtype=float)
+    panels = [Lines("", places, dict(zip(league.losses.methods, trend.curves(), strict=True)))]
+    ticks = {place: f"{step:g}" for place, step in zip(places, trend.steps, strict=True)}
+    across = Axis("Noise sd, as a share of the function's sd", Scale(0, places[-1]), ticks)
+    caption = f"Error against noise: {_mean_of(league)}. The levels are spaced evenly."
+    up = _loss_axis(league, panels)
+    yield from _charts(f"{prefix}noise", caption, panels, across, up, looks, focus)
+
+
+def profile_charts(
+    prefix: str, league: League, looks: Palette, focus: str | None
+) -> Iterator[Chart]:
+    losses = league.losses
+    excess = excess_over_best(losses)
+    if not (finite := excess[np.isfinite(excess)]).any():
+        return
+    most = np.clip(np.quantile(finite, 0.98), math.log(2), math.log(_MOST_FACTOR))
+    factors = np.exp(np.linspace(0, most, 150))
+    panels = [Lines("", factors, dict(zip(losses.methods, profiles(losses, factors), strict=True)))]
+    loss = loss_title(league.score)
+    across = Axis(f"Factor by which {loss} may exceed the best", Scale(1, factors[-1], log=True))
+    up = Axis("Share of cases", Scale(0, 1), {0: "0", 0.5: "50%", 1: "100%"})
+    caption = (
+        f"Performance profiles: the share of {len(losses.cell_of):,} cases in which a method's "
+        f"{loss} is within a factor of the best method's. Higher is better. A curve starts at the "
+        "share won or tied, and a failed case is within no factor."
+    )
+    for chart in _charts(f"{prefix}profiles", caption, panels, across, up, looks, focus):
+        yield replace(chart, citation="dolan2002")
+
+
+def _charts(
+    name: str,
+    caption: str,
+    panels: Sequence[Lines],
+    across: Axis,
+    up: Axis,
+    looks: Palette,
+    focus: str | None,
+) -> Iterator[Chart]:
+    """`looks` is in order of merit."""
+    looks = {method: look for method, look in looks.items() if method in panels[0].heights}
+    if not are_many(looks):
+        yield Chart(name, caption, partial(together, panels, across, up, looks))
+        return
+    caption += " Grey lines are the other methods"
+    caption += f", and the dotted one is {focus}." if focus in looks else "."
+    if len(looks) > _MOST_PANELS:
+        caption += f" Only the best of the {len(looks)} methods have a panel."
+        kept = sorted(looks, key=lambda method: method != focus)[:_MOST_PANELS]
+        looks = {method: look for method, look in looks.items() if method in kept}
+    for index, panel in enumerate(panels, 1):
+        suffix, level = (f"-{index}", f" At {panel.title}.") if len(panels) > 1 else ("", "")
+        yield Chart(name + suffix, caption + level, partial(apart, panel, across, up, looks, focus))
+
+
+def _mean_of(league: League) -> str:
+    return f"the geometric mean of {loss_title(league.score)} over {league.losses.unit}s"
+
+
+def _loss_axis(league: League, panels: Sequence[Lines]) -> Axis:
+    values: Array = np.concatenate([line for panel in panels for line in panel.heights.values()])
+    low, high = np.clip([np.nanmin(values), np.nanmax(values)], 1e-100, 1e100)
+    slack = max(math.sqrt(2.5 * low / high), 1)  # A narrower log axis would have no ticks.
+    title = capitalized(loss_title(league.score))
+    if league.score in SCORES and SCORES[league.score].in_output_units:
+        title += " / sd of the output"
+    return Axis(title, Scale(low / slack, high * slack, log=True))
+
+
+def _rate_text(rate: float) -> str:
+    return "" if math.isnan(rate) else f"{rate:z.2f}".replace("-", "\N{MINUS SIGN}")
