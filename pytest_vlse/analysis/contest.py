@@ -89,7 +89,7 @@ class Contest:
     @cached_property
     def _p_of_all_pairs(self) -> Array:
         upper = np.triu_indices(len(self.methods), 1)
-        adjusted = np.full_like(self._pairs[1], np.nan)
+        adjusted: Array = np.full_like(self._pairs[1], np.nan)
         adjusted[upper] = adjusted.T[upper] = holm(self._pairs[1][upper])
         return adjusted
 
@@ -110,7 +110,7 @@ class CellTest(NamedTuple):
 
 
 def cell_tests(losses: Losses) -> Iterator[CellTest]:
-    """For each cell, the paired test of every pair of its methods, with replicates as the sample."""
+    """For each cell, the paired test of every pair of methods, with replicates as the sample."""
     first, second = np.triu_indices(len(losses.methods), 1)
     for cell in losses.each_cell():
         estimates = estimate(cell.log_ratios(first, second))

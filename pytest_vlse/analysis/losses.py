@@ -78,7 +78,7 @@ class Losses:
         return _group_means(self.by_cell(values), groups, len(index))
 
     def by_unit(self, values: Array) -> Array:
-        """Average rows of (rows, cases) within each function or, if there is one, each replicate."""
+        """Average rows of (rows, cases) within each function, or a lone one's replicates."""
         if self.unit == "function":
             return self.by_function(values)
         replicates, groups = np.unique(self.replicate_of, return_inverse=True)

@@ -35,7 +35,7 @@ class Trend(NamedTuple):
 
 
 def learning_sizes(league: League) -> list[str]:
-    """The sizes that can share an axis: multiples of d, or else plain numbers, if those are more."""
+    """The sizes that can share an axis: multiples of d, or plain numbers if those are more."""
     sizes = list(league.by_size())
     multiples = [size for size in sizes if size.endswith("d")]
     return max(multiples, [size for size in sizes if size not in multiples], key=len)
@@ -78,7 +78,7 @@ def profiles(losses: Losses, factors: Array) -> Array:
     """
     excess = np.sort(excess_over_best(losses), axis=1)
     counts = [row.searchsorted(np.log(factors) + 1e-9, "right") for row in excess]
-    return np.array(counts) / len(losses.cell_of)
+    return np.array(counts, float) / float(len(losses.cell_of))
 
 
 def excess_over_best(losses: Losses) -> Array:
@@ -96,7 +96,7 @@ def behind_the_best(losses: Losses) -> Array:
 
 
 def log_seconds(league: League) -> Array:
-    """(methods, cases), in the order of `league.losses`; NaN where a case failed or was not timed."""
+    """(methods, cases), as in `league.losses`; NaN where a case failed or was not timed."""
     losses, steps = league.losses, league.settings.kind.timings
     cases = zip(losses.cell_of.tolist(), losses.replicate_of.tolist(), strict=True)
     column = {(losses.cells[cell], replicate): i for i, (cell, replicate) in enumerate(cases)}
@@ -106,7 +106,8 @@ def log_seconds(league: League) -> Array:
             if record.status == "ok" and steps[0] in record.scores:
                 total = sum(record.scores.get(step, 0) for step in steps)
                 row[column[record.cell, record.replicate]] = total
-    return np.log(np.maximum(seconds, 1e-9))
+    logs: Array = np.log(np.maximum(seconds, 1e-9))
+    return logs
 
 
 def pareto_front(points: Array) -> list[int]:

@@ -103,6 +103,6 @@ def test_srrs_are_averaged_only_over_cells_with_the_same_methods(make_records):
         for method, value in zip("abc", values, strict=False)
         for record in make_records(method, function, rmspe=[value])
     ]
-    pair, trio = leagues(rank_cells(records))
-    assert [(row.method, row.srr) for row in pair.overall()] == [("a", 2.5), ("b", 2.5)]
-    assert [(row.method, row.srr) for row in trio.overall()] == [("a", 6), ("b", 2), ("c", 1)]
+    (league,) = leagues(rank_cells(records))
+    assert [row.method for row in league.overall()] == ["a", "b", "c"]
+    assert [row.srr for row in league.overall()] == pytest.approx([3, 2, np.nan], nan_ok=True)

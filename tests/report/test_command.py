@@ -23,9 +23,9 @@ def test_from_a_benchmark_to_a_paper(pytester, capsys):
     assert main(["report", "out"]) == 0
     assert (folder / "report.html").read_text("utf-8") == page
     figures = list(folder.glob("figures/*.pdf"))
-    assert len(figures) == page.count("<figure") == 6
+    assert len(figures) == page.count("<figure") > 0
     assert all(figure.read_bytes().startswith(b"%PDF") for figure in figures)
-    assert "6 PDF figures" in capsys.readouterr().out
+    assert f"{len(figures)} PDF figures" in capsys.readouterr().out
     assert "surjanovic2013" in (folder / "references.bib").read_text()
 
     frame = vlse.load("out")

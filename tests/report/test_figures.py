@@ -64,12 +64,6 @@ def test_suite_figures_show_the_ranks_worked_out_by_hand(charts_of, study):
     assert np.ravel(mesh.get_array()).tolist() == [6, 2, 1] * 2
 
 
-def test_accuracy_is_drawn_against_the_time_to_fit_and_predict(charts_of, cell_records):
-    times = {"fit_seconds": [1, 2, 9], "predict_seconds": [0.5] * 3}
-    (axes,) = charts_of(cell_records("m", e_rmse=[0.1, 0.2, 0.9], **times))["time"].draw().axes
-    assert axes.lines[-1].get_xydata().tolist() == [[2.5, 0.2]]
-
-
 def test_a_method_keeps_one_colour_in_every_figure_and_league(charts_of, study):
     records = study(["a", "b", "c"], "f") + study(["c", "b"], "g")
     seen = set()
@@ -89,9 +83,9 @@ def test_coverage_has_dots_only_where_there_are_intervals(charts_of, cell_record
     assert heights(axes, "s") == [0.5, 0.95]
 
 
-def test_sizes_that_hold_different_functions_are_not_joined_in_time(charts_of, study):
-    chart = charts_of(study(["a"], "f", [10]) + study(["a"], "g", [20]))["time"]
-    assert {len(line.get_xdata()) for line in chart.draw().axes[0].lines} == {1}
+def test_sizes_that_hold_different_functions_make_no_learning_curve(charts_of, study):
+    assert "learning" in charts_of(study(["a"], "fg", [10, 20]))
+    assert "learning" not in charts_of(study(["a"], "f", [10]) + study(["a"], "g", [20]))
 
 
 def test_a_long_suite_splits_its_heat_map_over_pages(charts_of, study):

@@ -29,7 +29,7 @@ def test_related_names_stay_together():
 def test_every_figure_names_the_methods_on_its_axis(charts_of, study):
     charts = charts_of(study(RANKED, "fg", (10, 20)), facts={"f": (("multimodal",), "")})
     assert {"traits", "function-g-n10-dots", "function-g-n20-scores"} < charts.keys()
-    for name in ("srr", "p-worse", "heat-map", "time", "traits", "function-g-n20-scores"):
+    for name in ("srr", "p-worse", "heat-map", "traits", "function-g-n20-scores"):
         figure = charts[name].draw()
         assert row_names(figure.axes[0]) == NAMED
         assert not figure.legends

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from pytest_vlse.analysis.fields import rank_cells
 from pytest_vlse.analysis.kruskal import kruskal_wallis
-from pytest_vlse.report.medians import Entry, median_table
+from pytest_vlse.report.medians import median_table
 from pytest_vlse.results.record import Policy
 
 
@@ -40,7 +40,7 @@ def test_a_failure_is_worse_than_an_infinite_score_in_the_test(field_of):
 def test_a_failure_counts_as_low_where_high_is_good(field_of):
     failed = field_of("nse", a=[0.9, 0.8, 0.7], b=[0.1, None, None])
     low = field_of("nse", a=[0.9, 0.8, 0.7], b=[0.1, -5, -5])
-    assert row_of(failed, "nse").p == row_of(low, "nse").p == "0.046"
+    assert row_of(failed, "nse").kruskal == row_of(low, "nse").kruskal == "0.046"
 
 
 def test_ties_throughout_give_one_and_nothing_to_compare_gives_no_p(field_of):
@@ -71,5 +71,5 @@ def test_an_own_metric_with_a_direction_has_a_best(cell_records):
 
 def test_zero_infinite_and_failed_entries(field_of):
     field = field_of(a=[0, 0, None], b=[math.inf] * 3, c=[None] * 3)
-    expected = [Entry("0 (0)", True, 1), Entry("inf (0)"), Entry("-", failures=3)]
-    assert row_of(field).entries == expected
+    expected = [("0 (0)", True, 1), ("inf (0)", False, 0), ("-", False, 3)]
+    assert [(e.text, e.best, e.failures) for e in row_of(field).entries] == expected

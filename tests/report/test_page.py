@@ -29,10 +29,11 @@ def headline(page):
 
 def test_the_page_has_every_part_and_needs_nothing_else(page_of, study, labels_in):
     facts = {"f": (("multimodal",), "Franke 1979")}
-    page = page_of(study(["best", "worst"], "fg", (10, 20)), facts=facts, seed=77)
-    assert headline(page) == "best ranks first, with a mean SRR of 4.00 out of 4 over 4 cells."
+    page = page_of(study(["good", "bad"], "fg", (10, 20)), facts=facts, seed=77)
+    assert headline(page) == "good is best on RMSPE over 2 functions."
     assert list(labels_in(page)) == [
-        *("srr", "p-worse", "heat-map", "time", "traits"),
+        *("ratios", "profiles", "learning", "time", "coverage", "by-function"),
+        *("srr", "p-worse", "heat-map", "traits"),
         *("function-f-scores", "function-f-dots", "function-g-scores", "function-g-dots"),
     ]
     for fact in ("Kruskal-Wallis", "0.004", "numpy 9.9", ">77<", "abc123 with un", "Franke 1979"):
@@ -61,8 +62,8 @@ def test_a_gate_that_compared_nothing(page_of, study):
 def test_names_stay_text(page_of, study, labels_in):
     names = ["_hidden", "$x^2$ and $", "<script>alert(1)</script>", "高斯", 'x="1.23456789"']
     function = '"><img src=x onerror=alert(1)> $\\oops$'
-    page = page_of(study(names, [function]), facts={function: (("<u>",), "<u>")})
-    assert not re.search("<script|<img src=x|<u>", page)
+    page = page_of(study(names, [function]), facts={function: (("<s>",), "<s>")})
+    assert not re.search("<script|<img src=x|<s>", page)
     assert all(name in html.unescape(page) for name in (*names, function))
     labels = labels_in(page)
     assert set(names) <= set(labels["srr"])
@@ -84,7 +85,7 @@ def test_a_lone_method_has_no_ranks(page_of, study, labels_in):
 
 def test_a_tie_names_no_winner(page_of, cell_records):
     page = page_of(cell_records("a", rmspe=[0, 0]) + cell_records("b", rmspe=[0, 0]))
-    assert headline(page).startswith("a, b tie for first")
+    assert headline(page).endswith("a and b are tied.")
 
 
 def test_only_the_users_own_metrics(page_of, cell_records, labels_in):
@@ -114,12 +115,12 @@ def test_leagues_are_kept_apart(page_of, cell_records, labels_in):
 
 
 def test_a_leagues_figures_name_the_settings_that_set_it_apart(page_of, study, labels_in):
-    usual, other = Settings(100, level=0.95), Settings(100, design="maximin", level=0.95)
+    usual, other = Settings(100, level=0.95), Settings(100, level=0.8)
     page = page_of(study(["a"], settings=usual) + study(["a"], settings=other))
-    for league, setting in (("league1", "design=lhd"), ("league2", "design=maximin")):
+    for league, setting in (("league1", "level=0.8"), ("league2", "level=0.95")):
         assert setting in labels_in(page)[f"{league}-function-f-dots"]
         captions = re.findall(rf'<figure id="{league}-[^"]*">\s*<img alt="([^"]*)"', page)
-        assert len(captions) == 4
+        assert len(captions) == 3
         assert all(caption.endswith(f" Settings: {setting}.") for caption in captions)
 
 

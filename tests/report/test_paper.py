@@ -55,7 +55,7 @@ def test_the_document_compiles_whatever_the_names(typeset, study, cell_records, 
 
 def test_every_reference_compiles(typeset, tmp_path):
     sources = "".join(rf"\citet{{{key}}}" for key in citations.SOURCES.values())
-    cited = " ".join([*citations.EMULATORS.values(), *citations.DESIGNS.values(), sources])
+    cited = " ".join([*(row.description for row in methods.BUILT_IN), sources])
     (tmp_path / "references.bib").write_text(citations.bibliography(cited))
     (tmp_path / "report.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{natbib}}\begin{{document}}{cited}"
@@ -118,7 +118,7 @@ def test_a_study_that_is_no_grid_is_not_described_as_one(latex_of, study):
 def test_wide_tables_are_split_and_lose_no_method(latex_of, study):
     methods = [f"model{i}" for i in range(8)]
     table = latex_of(study(methods))["tables/median-rmspe.tex"]
-    assert table.count(r"\begin{longtable}") == 2
+    assert table.count(r"\begin{tabular}") == 2
     assert all(method in table for method in methods)
 
 

@@ -36,7 +36,7 @@ def time_charts(prefix: str, league: League, looks: Palette, *, borrowed: bool) 
         return
     task, loss = league.settings.kind.timed_work, loss_title(league.score)
     caption = (
-        f"{capitalized(loss)}, relative to the best method of each cell, against the time to {task}. "
+        f"{capitalized(loss)}, relative to each cell's best method, against the time to {task}. "
         f"Markers are geometric means, and bars span the middle half of the {losses.unit}s. Lower "
         "left is better. The dashed Pareto front joins the methods that no other beats on both."
     )
@@ -63,7 +63,7 @@ def _draw(spots: dict[str, Array], looks: Palette, titles: tuple[str, str]) -> F
     front = pareto_front(centres)
     x, y = centres[front].T
     x, y = [x[0], *x, axes.get_xlim()[1]], [axes.get_ylim()[1], *y, y[-1]]
-    axes.plot(x, y, drawstyle="steps-post", **REFERENCE | {"lw": 0.9})
+    axes.plot(x, y, drawstyle="steps-post", **REFERENCE)
     for method, ((x, *across), (y, *up)) in spots.items():
         colour, marker = looks[method]
         axes.plot([*across, np.nan, x, x], [y, y, np.nan, *up], color=colour, lw=0.8, alpha=0.4)

@@ -31,7 +31,7 @@ def coverage_charts(prefix: str, league: League, looks: Palette) -> Iterator[Cha
     scale = Scale(max(min(least, level - 0.1), 0), 1)
     panels = [Panel(name, panel, scale, level) for name, panel in values.items()]
     caption = (
-        f"Coverage of the nominal {level * 100:g}% intervals (dashed). Each dot is a function, with "
+        f"Coverage of the nominal {level * 100:g}% intervals (dashed). Each dot is a function: "
         "the median of its replicates averaged over its sizes; boxes span the quartiles. Left of "
         "the line, intervals are too short."
     )

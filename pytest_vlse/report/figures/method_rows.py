@@ -63,7 +63,7 @@ def thin_labels(axes: Axes, width: float, keep: float | None = None) -> None:
     to_share = axes.transData + axes.transAxes.inverted()
     reach = max(map(inches, labels), default=0) + 0.06
     taken: list[float] = []
-    for index in sorted(reversed(range(len(ticks))), key=lambda index: ticks[index] != keep):
+    for index in sorted(range(len(ticks)), key=lambda index: (ticks[index] != keep, -index)):
         place = width * to_share.transform((ticks[index], 0))[0]
         overhangs = min(place, width - place) + _GAP / 2 < inches(labels[index]) / 2
         if overhangs or any(abs(place - other) < reach for other in taken):

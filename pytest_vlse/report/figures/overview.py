@@ -23,7 +23,7 @@ from pytest_vlse.results.run import Plan
 def overview_charts(
     prefix: str, claims: Claims, rates: Rates, looks: Palette, plan: Plan
 ) -> Iterator[Chart]:
-    """Effect sizes first. `looks` is in the order of the tables, which the figures of ranks keep."""
+    """Effect sizes first. The figures of ranks keep the order of `looks`, as the tables do."""
     league, core = claims.league, claims.league.core
     by_merit = {method: looks[method] for method in claims.contest.order}
     if claims.is_contested:

@@ -140,7 +140,7 @@ def _scale(samples: list[Array]) -> Scale:
 
 def _fill(axes: Axes, rows: Mapping[str, _Row], looks: Palette, scale: Scale, width: float) -> None:
     scale.apply(axes.xaxis)
-    axes.axvline(1, **REFERENCE | {"color": INK})
+    axes.axvline(1, **REFERENCE)
     stripe_rows(axes, len(rows))
     for y, (rival, (sample, is_hollow)) in enumerate(rows.items()):
         if not len(known := sample[~np.isnan(sample)]):
