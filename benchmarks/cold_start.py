@@ -49,7 +49,7 @@ def main():
     for cold, warm in pairs:
         print(f"cold {cold:.1f} s, warm {warm:.1f} s")
     ratio = statistics.median(cold / warm for cold, warm in pairs)
-    print(f"A cold cache takes {ratio:.2f} times as long (target: at most 2).")
+    print(f"A cold cache takes {ratio:.2f} times as long.")
 
 
 if __name__ == "__main__":

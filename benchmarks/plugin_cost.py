@@ -42,8 +42,8 @@ def cost(source, *flags):
 def main():
     one_test = PLAIN.format(cases=1)
     extra = [cost(one_test, "-p", "vlse")[0] - cost(one_test)[0] for _ in range(21)]
-    print(f"An idle plugin adds {statistics.median(extra) * 1000:.1f} ms (target: under 30).\n")
-    print("| cases | pytest alone | with the plugin | plugin's ms a case (target: 1.5) |")
+    print(f"An idle plugin adds {statistics.median(extra) * 1000:.1f} ms.\n")
+    print("| cases | pytest alone | with the plugin | plugin's ms a case |")
     print("|--:|--:|--:|--:|")
     for cases in map(int, sys.argv[1:] or [10_000, 100_000]):
         plain = cost(PLAIN.format(cases=cases))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pytest_vlse.arrays import Array
 
 Seed = np.random.Generator | int | None
+_LOW_26_BITS = np.uint64(2**26 - 1)
 
 
 def digest(*identity: object) -> int:
@@ -31,8 +32,8 @@ def generator(seed: Seed) -> np.random.Generator:
 def uniforms(rng: np.random.Generator, *shape: int) -> Array:
     """Values strictly between 0 and 1."""
     # 26 bits from each of two words, because MT19937's words hold only 32.
-    high, low = rng.bit_generator.random_raw((2, math.prod(shape))) & np.uint64(2**26 - 1)
-    values: Array = (high * 2.0**26 + low + 0.5) / 2.0**52
+    bits = (rng.bit_generator.random_raw((2, math.prod(shape))) & _LOW_26_BITS).astype(float)
+    values: Array = (bits[0] * 2.0**26 + bits[1] + 0.5) / 2.0**52
     return values.reshape(shape)
 
 
@@ -45,4 +46,4 @@ def normals(rng: np.random.Generator, *shape: int) -> Array:
 
 def permutations(rng: np.random.Generator, n: int, count: int) -> NDArray[np.intp]:
     """An (n, count) array whose columns are independent permutations of 0 .. n - 1."""
-    return np.argsort(uniforms(rng, n, count), axis=0, kind="stable")
+    return uniforms(rng, n, count).argsort(axis=0, kind="stable")

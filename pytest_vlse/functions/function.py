@@ -149,13 +149,13 @@ class Function:
     def from_unit(self, u: ArrayLike) -> Array:
         """Map points of the unit cube to native inputs of the same shape."""
         unit = self._points(u, "u")
-        if ((unit < 0) | (unit > 1)).any():
+        if unit.size and (unit.min() < 0 or unit.max() > 1):
             raise InputError(
                 f"from_unit takes points of the unit cube; got values from {unit.min():g} to "
                 f"{unit.max():g}. Native inputs go to {self.label} as they are."
             )
         native = self._stretch(unit.reshape(-1, self.d))
-        return np.clip(native, self.lower, self.upper).reshape(unit.shape)
+        return np.minimum(np.maximum(native, self.lower), self.upper).reshape(unit.shape)
 
     @property
     def has_gradient(self) -> bool:

@@ -93,7 +93,7 @@ class Controller:
             with _ending_the_run_if_unwritten():
                 self._recorder.add_code(files.decode(code, dict[str, str]))
         if line:
-            self._record(files.decode(line, Outcome))
+            self._record(files.decode(line, Outcome), line)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -134,10 +134,10 @@ class Controller:
             terminalreporter.line(_printable(as_text(blocks)))
         return (yield)
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record(self, outcome: Outcome, line: str = "") -> None:
         if not self.sigterm.has_come:
             with _ending_the_run_if_unwritten():
-                self._recorder.add(outcome)
+                self._recorder.add(outcome, line)
 
     def _begin(self, plan: Plan) -> None:
         if self._is_dry:

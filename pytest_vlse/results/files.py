@@ -12,11 +12,12 @@ import msgspec
 from pytest_vlse.errors import InputError
 
 T = TypeVar("T")
+_ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False)
 
 
 def encode(value: object) -> str:
     """One line of strict, ASCII-only JSON."""
-    return json.dumps(msgspec.to_builtins(value), allow_nan=False)
+    return _ENCODER.encode(msgspec.to_builtins(value))
 
 
 def convert(parsed: object, kind: type[T]) -> T:

@@ -82,12 +82,12 @@ class Recorder:
         self.run = run
         return self.folder
 
-    def add(self, outcome: Outcome) -> None:
-        """Journal an outcome. It counts only once it is written."""
+    def add(self, outcome: Outcome, line: str = "") -> None:
+        """Journal an outcome, perhaps already encoded as `line`. It counts once it is written."""
         if outcome.kept:
             self.add_predictions(outcome.kept)
-            outcome = structs.replace(outcome, kept=())
-        self._append(journal.encode_outcome(outcome), outcome)
+            outcome, line = structs.replace(outcome, kept=()), ""
+        self._append(line or journal.encode_outcome(outcome), outcome)
 
     def add_predictions(self, predictions: Iterable[Kept]) -> None:
         if self._keeper:

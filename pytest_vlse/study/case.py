@@ -234,7 +234,7 @@ class Case:
     def _test_set(self) -> tuple[Array, Array]:
         if not self._settings.kind.shares_runs:
             return self._source.whole_test_set
-        return self._source.shared[2:]
+        return self._source.shared.x_test, self._source.shared.y_test
 
     def _isolated(self, warnings: Counter[str]) -> AbstractContextManager[None]:
         return isolation.isolated(self.seed, warnings, despite_filters=True)

@@ -1,7 +1,7 @@
 """The data of a case, which depend only on its identity and the root seed."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ _SD_POINTS = 2000
 _LEAST_SPREAD = 1e-280  # Dividing by less could overflow.
 
 
-class Data(NamedTuple):
+@dataclass(frozen=True)
+class Data:
     """Inputs on the unit cube, outputs in the function's units."""
 
     x_train: Array
@@ -26,10 +27,10 @@ class Data(NamedTuple):
     x_test: Array
     y_test: Array
 
-    @property
+    @cached_property
     def standardization(self) -> tuple[float, float]:
         """The training mean and sd; the sd is 1 where the outputs are constant."""
-        if np.ptp(self.y_train) < _LEAST_SPREAD:
+        if self.y_train.max() - self.y_train.min() < _LEAST_SPREAD:
             return float(self.y_train[0]), 1.0
         return mean_and_sd(self.y_train, ddof=1)
 
@@ -58,12 +59,14 @@ class Source:
         if isinstance(self._function, Dataset):
             rng, replicate = self.rng("design"), self._spec.replicate
             data = Data(*self._function.split(self._cell.n, rng, replicate))
-            return data._replace(y_train=self.with_noise(data.y_train))
+            return replace(data, y_train=self.with_noise(data.y_train))
         return self.at(self.shared_design)
 
     @cached_property
     def shared_design(self) -> Array:
         design = generators.prepare(self._spec.of.yardstick, self._spec.replicate)
+        if generators.is_built_in(self._spec.of.yardstick):  # These draw only from their rng.
+            return self.points_of(design)
         # Whatever the test drew before, every method must get the same runs.
         with isolation.borrowing_global_generators(self.seed("global") % 2**31):
             return self.points_of(design)
@@ -98,7 +101,7 @@ class Source:
         if x_train is None or self._cell.settings.extrapolate:
             return points
         low, high = x_train.min(axis=0), x_train.max(axis=0)
-        return np.asarray(np.clip(low + (high - low) * points, low, high))
+        return np.asarray(np.minimum(low + (high - low) * points, high))
 
     def run(self, unit: Array) -> Array:
         """The outputs with no noise, and NaN for a failed run where those are dropped."""
@@ -117,12 +120,13 @@ class Source:
 
     def successful(self, x: Array, y: Array, what: str) -> tuple[Array, Array]:
         """Copies of the runs, less those that failed."""
-        if (kept := ~np.isnan(y)).sum() < 2:
+        failed = np.isnan(y)
+        if len(y) - (count := np.count_nonzero(failed)) < 2:
             raise InputError(
-                f"{(~kept).sum():,} of the {len(y):,} {what} of {self._cell.function} failed, "
+                f"{count:,} of the {len(y):,} {what} of {self._cell.function} failed, "
                 "which leaves fewer than two. Check the formula, or narrow its box."
             )
-        return x.copy() if kept.all() else x[kept], y[kept]
+        return (x[~failed], y[~failed]) if count else (x.copy(), y.copy())
 
     def failures(self, data: Data) -> dict[str, float]:
         """How many runs were dropped, as metrics. Empty for a function that drops none."""
@@ -141,7 +145,7 @@ class Source:
         elif self._cell.settings.noise and not isinstance(self._function, LibraryFunction):
             # The test set has no noise, so its scale would otherwise change unnoticed.
             outputs = np.append(outputs, self._cell.settings.noise * sd_of(data.y_test))
-        magnitude = np.abs(outputs).mean()
+        magnitude = np.abs(outputs).sum() / len(outputs)
         # Made free of units and small, the extras can share the tolerance of the inputs.
         more = [weighted_sum(np.arcsinh(part / (magnitude or 1))) for part in self.extras.outputs]
         return Fingerprint(
@@ -157,8 +161,12 @@ class Source:
 
 def weighted_sum(values: Array) -> float:
     """A mean under fixed, uneven weights, so that it changes when values move or swap places."""
-    weights = 0.5 + (np.arange(1, len(values) + 1) * 2654435761 % 2**32) / 2**32
-    return float(f"{np.mean(weights * values):.12g}")
+    return float(f"{(_weights(len(values)) * values).sum() / len(values):.12g}")
+
+
+@lru_cache(maxsize=8)
+def _weights(count: int) -> Array:
+    return 0.5 + (np.arange(1, count + 1) * 2654435761 % 2**32) / 2**32
 
 
 @lru_cache(maxsize=1024)

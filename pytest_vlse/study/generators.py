@@ -1,6 +1,7 @@
 """Running any design, and checking what it gives."""
 
 import inspect
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,12 @@ def is_policy(design: object) -> bool:
     """Whether a design is sequential. A callable's first parameters tell: x... and y...."""
     if isinstance(design, str):
         row = methods.get("design", design)
-        return row.sequential if design in methods.built_in("design") else is_policy(row.load())
+        return row.sequential if is_built_in(design) else is_policy(row.load())
     return [name[0].lower() for name in parameter_names(design)[:2]] == ["x", "y"]
+
+
+def is_built_in(design: object) -> bool:
+    return isinstance(design, str) and design in methods.built_in("design")
 
 
 def parameter_names(function: Any) -> list[str]:
@@ -41,11 +46,16 @@ def parameter_names(function: Any) -> list[str]:
 
 def prepare(design: Any, replicate: int) -> Any:
     """Resolve a name, pick the replicate's variant, and compile, all before any timing."""
-    design = _resolved(design)
+    design = _built_in(design) if is_built_in(design) else _resolved(design)
     if hasattr(design, "for_replicate"):
         design = design.for_replicate(replicate)
     warm_up(design)
     return design
+
+
+@cache
+def _built_in(name: str) -> Any:
+    return _resolved(name)
 
 
 def _resolved(design: object) -> Any:
@@ -84,4 +94,4 @@ def in_unit_cube(x: Array, what: str) -> Array:
             f"{what} has values from {x.min():.6g} to {x.max():.6g}; expected points in the "
             "unit cube [0, 1]. Scale them, and leave the function's own box to the case."
         )
-    return np.clip(x, 0, 1)
+    return np.minimum(np.maximum(x, 0), 1)
