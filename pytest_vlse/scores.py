@@ -1,6 +1,7 @@
 """The built-in scores. A new one is a formula and a row of `SCORES`; see docs/scores.md."""
 
 import math
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import field, make_dataclass
 from functools import cache, cached_property
@@ -14,6 +15,7 @@ from pytest_vlse.arrays import Array
 Direction = Literal["lower", "higher"]
 Better = Direction | Literal["nominal"]  # "nominal": closer to the intervals' level
 FLOOR = 1e-4  # of the test outputs' sd: smaller errors are rounding, not accuracy
+SHORTEST_SECONDS = 0.03 if os.name == "nt" else 1e-4  # Windows counts CPU time in ticks of 16 ms.
 CALIBRATED_WITHIN = 0.05  # coverage this close to its level is as good as exact
 
 
@@ -199,7 +201,7 @@ SCORES = {
     ),
     "fit_seconds": Score("fit time (s)", "lower", "time"),
     "predict_seconds": Score("prediction time (s)", "lower", "time"),
-    "seconds": Score("CPU time (s)", "lower", "time"),
+    "seconds": Score("CPU time (s)", "lower", "time", floor=SHORTEST_SECONDS),
     "min_distance": Score(
         "minimum distance", "higher", "design", cited="the design's minimum distance"
     ),

@@ -15,7 +15,7 @@ LAYERS = [
     {"kinds", "scores", "streams"},
     {"settings"},
     {"emulators", "results", "tables"},
-    {"analysis", "designs", "functions"},
+    {"analysis", "designs", "functions", "revision"},
     {"report", "study"},
     {"explaining"},
     {"conclude"},

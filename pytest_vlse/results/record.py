@@ -5,7 +5,7 @@ out of the files, so changing a name or a default needs a new format version.
 """
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field, structs
 
@@ -38,6 +38,7 @@ class Policy(Stored, frozen=True):
     metrics: tuple[str, ...] = ()  # empty: the gate's defaults
     directions: tuple[tuple[str, Direction], ...] = ()  # of the user's own metrics
     tolerance: Tolerance | None = None
+    tolerances: tuple[tuple[str, Annotated[float, Meta(ge=0)]], ...] = ()  # of single scores
 
 
 class Fingerprint(Stored, frozen=True):
@@ -69,6 +70,15 @@ class Edition(Stored, frozen=True):
         return bool(self.insides and other.insides) and self.insides != other.insides
 
 
+class Timing(Stored, frozen=True):
+    """What the gate must know of a CPU time, to compare it with another."""
+
+    machine: str
+    pace: float  # the CPU time of a fixed piece of work, at about that moment
+    session: str = ""  # in which this case and its counterpart were timed again, by turns
+    seconds: float = 0.0  # the time in that session
+
+
 Key = tuple[str, Cell, int]
 COLUMNS = ("method", "function", "d", "n", "replicate", "status", "size")
 COLUMNS_AFTER_SCORES = ("rival", "warnings", "error", "test")
@@ -95,6 +105,7 @@ class Record(Stored, frozen=True):
     repeats: bool | None = None  # whether a second run gave the same scores; None if there was none
     # In a baseline: earlier values of gated scores, to which the gate still holds the method.
     accepted: dict[str, float] = {}
+    timing: Timing | None = None  # of a gated method, and never in a baseline
 
     def __post_init__(self) -> None:
         values = (*self.scores.values(), *self.accepted.values())
@@ -139,6 +150,11 @@ class Record(Stored, frozen=True):
         if all(map(math.isfinite, (*self.scores.values(), *self.accepted.values()))):
             return self
         return structs.replace(self, scores=_spelled(self.scores), accepted=_spelled(self.accepted))
+
+
+class Pair(NamedTuple):
+    before: Record
+    after: Record
 
 
 def _spelled(scores: dict[str, float]) -> dict[str, float | str]:

@@ -19,7 +19,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.functions import Dataset
 from pytest_vlse.results.record import RESERVED_NAMES
 from pytest_vlse.scores import SCORES, Scores, score
-from pytest_vlse.study import extras, generators, isolation, models, sequential
+from pytest_vlse.study import clock, extras, generators, isolation, models, sequential
 from pytest_vlse.study.data import Data, Source, weighted_sum
 from pytest_vlse.study.grid import CaseSpec
 from pytest_vlse.study.keeping import to_keep
@@ -51,6 +51,7 @@ class Case:
         self._settings = spec.of.cell.settings
         self._source = Source(spec, root_seed)
         self._tally = tally
+        self._by_hand: clock.Stopwatch | None = None  # since the test got data, or last recorded
         self.function = spec.function
         self.n = spec.of.cell.n
         self.d = spec.of.cell.d
@@ -69,22 +70,22 @@ class Case:
     @property
     def x_train(self) -> Array:
         """A fresh (n, d) array of training inputs, on the unit cube."""
-        return self._shared("x_train").x_train.copy()
+        return self._handed_out(self._shared("x_train").x_train)
 
     @property
     def y_train(self) -> Array:
         """A fresh (n,) array of training outputs, in the function's units."""
-        return self._shared("y_train").y_train.copy()
+        return self._handed_out(self._shared("y_train").y_train)
 
     @property
     def x_test(self) -> Array:
         """A fresh (m, d) array of test inputs, on the unit cube."""
-        return self._test_set()[0].copy()
+        return self._handed_out(self._test_set()[0])
 
     @property
     def y_test(self) -> Array:
         """A fresh (m,) array of the true test outputs, for computing metrics of your own."""
-        return self._test_set()[1].copy()
+        return self._handed_out(self._test_set()[1])
 
     @property
     def dy_train(self) -> Array:
@@ -136,10 +137,12 @@ class Case:
         """
         __tracebackhide__ = True
         given = dict(mean=mean, sd=sd, var=var, lower=lower, upper=upper, draws=draws)  # noqa: C408
+        spent = {"seconds": self._by_hand.read()} if self._by_hand else {}
         with self._tally.attempt(name) as entry:
             data = self._shared("record")
-            entry.scores = _own_metrics(metrics)
-            only_metrics = entry.scores and all(values is None for values in given.values())
+            own = _own_metrics(metrics)
+            entry.scores = spent | own
+            only_metrics = own and all(values is None for values in given.values())
             sd_of_outputs = data.standardization[1]
             m = len(data.y_test)
             checked = None if only_metrics else check_predictions(given, m, sd_of_outputs)
@@ -180,10 +183,10 @@ class Case:
             entry.parameters = parameters_of(design, self.seed)
             prepared = generators.prepare(design, self.replicate)
             with self._isolated(entry.warnings):
-                start = time.perf_counter()
+                stopwatch, start = clock.Stopwatch(), time.perf_counter()
                 x = self._source.points_of(prepared)
-                seconds = time.perf_counter() - start
-            return self._score_design(entry, self._source.at(x), seconds)
+                times = time.perf_counter() - start, stopwatch.read()
+            return self._score_design(entry, self._source.at(x), *times)
 
     def evaluate_sequential(
         self, policy: object, *, initial: str | int | None = None, name: str | None = None
@@ -213,15 +216,20 @@ class Case:
             entry.scores["initial_runs"] = float(count)
             return self._score_design(entry, *spent)
 
-    def _score_design(self, entry: Entry, data: Data, seconds: float) -> Scores:
+    def _score_design(self, entry: Entry, data: Data, seconds: float, cpu_seconds: float) -> Scores:
         __tracebackhide__ = True
         self._tally.blames_method = False
         x = data.x_train
-        entry.scores |= criteria.measure(x) | {"design_seconds": seconds}
+        entry.scores |= criteria.measure(x) | {"design_seconds": seconds, "seconds": cpu_seconds}
         entry.design_sum = weighted_sum(x[np.lexsort(x.T)].ravel())
         prepared = self._prepared(entry, self._spec.of.yardstick)
         entry.yardstick = structs.replace(prepared.edition, insides=self._spec.of.insides)
         return self._fit(entry, prepared.model, data)
+
+    def _handed_out(self, values: Array) -> Array:
+        """A copy for a test that fits by hand, whose time starts once its data are made."""
+        self._by_hand = self._by_hand or clock.Stopwatch()
+        return values.copy()
 
     def _shared(self, wanted: str) -> Data:
         if not self._settings.kind.shares_runs:
@@ -255,7 +263,8 @@ class Case:
             fit = models.fit_and_predict(
                 model, x, y, data.x_test.copy(), self.level, more, of_runs=of_runs
             )
-        entry.scores |= {name: getattr(fit, name) for name in _FIT_TIMES}
+        # In a design study, `seconds` is already the design's.
+        entry.scores = {name: getattr(fit, name) for name in _FIT_TIMES} | entry.scores
         standardized = check_predictions(fit.predicted, len(data.y_test), spread / sd)
         return self._score(entry, data, standardized.transformed(centre, sd))
 
@@ -272,6 +281,9 @@ class Case:
                 entry.sample = to_keep(predictions, data, self.function, self.level)
         built_in: dict[str, Any] = {k: v for k, v in entry.scores.items() if k in SCORES}
         own = {name: value for name, value in entry.scores.items() if name not in SCORES}
+        if "seconds" in entry.scores and self._tally.task.policy.gated:
+            entry.timing = clock.timing()
+        self._by_hand = self._by_hand and clock.Stopwatch()
         return Scores(**built_in, metrics=own)
 
 

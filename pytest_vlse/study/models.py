@@ -11,6 +11,7 @@ from pytest_vlse.results.record import Edition
 from pytest_vlse.study.adapters import estimators, smt, uncertainty
 from pytest_vlse.study.adapters.fit_arguments import arguments_for
 from pytest_vlse.study.adapters.signatures import accepts
+from pytest_vlse.study.clock import Stopwatch
 from pytest_vlse.study.extras import Extras
 from pytest_vlse.study.parameters import parameters_of
 
@@ -89,12 +90,12 @@ def fit_and_predict(
     __tracebackhide__ = True
     _check_limits(model, x)
     x, x_test, keywords = arguments_for(model, x, x_test, extras or Extras())
-    start, cpu_start = time.perf_counter(), time.process_time()
+    stopwatch, start = Stopwatch(), time.perf_counter()
     fitted = _fitted(model, x, y, keywords)
     between = time.perf_counter()
     predicted = uncertainty.predict(fitted, x_test, level, of_runs)
-    end, cpu_end = time.perf_counter(), time.process_time()
-    return Fit(predicted, between - start, end - between, cpu_end - cpu_start)
+    end = time.perf_counter()
+    return Fit(predicted, between - start, end - between, stopwatch.read())
 
 
 def _check_limits(model: object, x: Array) -> None:

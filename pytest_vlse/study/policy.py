@@ -1,7 +1,10 @@
 """Checking the keywords `gate` and `tolerance`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
+
+from msgspec import structs
 
 from pytest_vlse.errors import InputError, unknown_name
 from pytest_vlse.results.record import Policy
@@ -9,26 +12,51 @@ from pytest_vlse.scores import SCORES, TIMINGS
 from pytest_vlse.settings import share
 from pytest_vlse.study.lists import listed
 
+_WALL_TIMES = tuple(name for name in TIMINGS if name != "seconds")
+
 
 def parse_policy(gate: object, tolerance: object) -> Policy:
-    allowed = "a share from 0 to below 1, such as 0.02 for 2%"
-    checked = None if tolerance is None else share(allowed, tolerance, "tolerance", below=1)
+    policy = _gated(gate)
+    if not isinstance(tolerance, Mapping):
+        checked = None if tolerance is None else _tolerance(tolerance, "tolerance")
+        return structs.replace(policy, tolerance=checked)
+    # A slowdown is reported even where it is not gated.
+    known = dict.fromkeys([*(policy.metrics or ("rmspe", "interval_score")), "seconds"])
+    each = {}
+    for name, given in tolerance.items():
+        if name not in known:
+            error = unknown_name("gated score in tolerance", name, known)
+            raise InputError(f"{error} To gate another score, add it to gate=.")
+        below = math.inf if name == "seconds" else 1
+        each[str(name)] = _tolerance(given, f"The tolerance of {name}", below)
+    return structs.replace(policy, tolerances=tuple(sorted(each.items())))
+
+
+def _tolerance(given: object, keyword: str, below: float = 1) -> float:
+    span = "from 0 to below 1" if below == 1 else "of 0 or more"
+    return share(f"a share {span}, such as 0.02 for 2%", given, keyword, below=below)
+
+
+def _gated(gate: object) -> Policy:
     if isinstance(gate, bool):
-        return Policy(gated=gate, tolerance=checked)
+        return Policy(gated=gate)
     wanted: dict[Any, Any] = {}
     for entry in [gate] if isinstance(gate, Mapping) and gate else listed(gate, "gate"):
         wanted |= entry if isinstance(entry, Mapping) else {str(entry): None}
     for name, direction in wanted.items():
         _check_gated(name, direction)
     own = tuple((name, direction) for name, direction in wanted.items() if name not in SCORES)
-    return Policy(metrics=tuple(wanted), directions=own, tolerance=checked)
+    return Policy(metrics=tuple(wanted), directions=own)
 
 
 def _check_gated(name: object, direction: object) -> None:
-    if name in TIMINGS:
-        raise InputError(f"gate cannot take {name}: a baseline holds no timings. Remove it.")
+    if name in _WALL_TIMES:
+        raise InputError(
+            f"gate cannot take {name}, which is wall-clock time and follows the machine's load. "
+            'Gate "seconds", the CPU time.'
+        )
     if not isinstance(name, str) or (name not in SCORES and direction is None):
-        error = unknown_name("score in gate", name, [m for m in SCORES if m not in TIMINGS])
+        error = unknown_name("score in gate", name, [m for m in SCORES if m not in _WALL_TIMES])
         raise InputError(
             f"{error} For a metric of your own, say which way is better: "
             f'gate=["rmspe", {{{name!r}: "lower"}}].'

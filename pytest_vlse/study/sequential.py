@@ -17,6 +17,7 @@ from pytest_vlse.results.record import Cell
 from pytest_vlse.sizes import Size
 from pytest_vlse.study import generators, isolation
 from pytest_vlse.study.adapters.signatures import accepts
+from pytest_vlse.study.clock import Stopwatch
 from pytest_vlse.study.data import Data, Source
 from pytest_vlse.study.grid import CellSpec
 
@@ -27,6 +28,7 @@ INITIAL_DESIGN = "maxpro"
 class Spent(NamedTuple):
     data: Data
     seconds: float  # in the initial design and the policy, and not in the simulator
+    cpu_seconds: float
 
 
 def prepare(policy: Any) -> Callable[..., object]:
@@ -95,9 +97,9 @@ def spend(
     if cell.n > most:
         raise LimitError(f"The policy takes at most {most:,} runs; got {cell.n:,}. Lower the size.")
     generators.prepare(INITIAL_DESIGN, 0)
-    start = time.perf_counter()
+    stopwatch, start = Stopwatch(), time.perf_counter()
     x = initial_design(source, initial, cell.d)
-    seconds = time.perf_counter() - start
+    seconds, cpu_seconds = time.perf_counter() - start, stopwatch.read()
     outputs, rng, asked = source.run(x), source.rng("design"), _keywords_of(policy)
     step = 0
     while len(x) < cell.n:
@@ -113,19 +115,20 @@ def spend(
         # Seeded at each step: a simulator that draws from global generators may be cached or not.
         seed = source.seed(f"step {step}") % 2**31
         with isolation.isolated(seed, warnings, despite_filters=True):
-            start = time.perf_counter()
+            stopwatch, start = Stopwatch(), time.perf_counter()
             try:
                 given = policy(*runs, rng, **{name: offered[name] for name in asked})
             except Exception as error:
                 error.add_note(f"The policy raised this at {place}.")
                 raise
             seconds += time.perf_counter() - start
+            cpu_seconds += stopwatch.read()
         try:
             points = _checked(given, cell.d)[: cell.n - len(x)]
             x, outputs = np.vstack([x, points]), np.concatenate([outputs, source.run(points)])
         except InputError as error:
             raise InputError(f"At {place}: {error}") from None
-    return Spent(source.at(x, outputs), seconds)
+    return Spent(source.at(x, outputs), seconds, cpu_seconds)
 
 
 def _keywords_of(policy: Callable[..., object]) -> set[str]:

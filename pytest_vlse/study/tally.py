@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.results.kept import Kept, Sample, packed
-from pytest_vlse.results.record import Edition, Fingerprint, Status
+from pytest_vlse.results.record import Edition, Fingerprint, Status, Timing
 from pytest_vlse.results.run import Outcome, Task
 from pytest_vlse.scores import SCORES, TIMINGS
 
@@ -25,6 +25,7 @@ class Entry:
     parameters: dict[str, str] = field(default_factory=dict)
     yardstick: Edition = field(default_factory=Edition)
     repeats: bool | None = None
+    timing: Timing | None = None
     sample: Sample | None = None  # of the predictions, if they are to be kept
 
     def agrees_with(self, other: "Entry") -> bool:
@@ -126,6 +127,7 @@ class Tally:
                     parameters=entry.parameters if self.task.policy.gated else {},
                     yardstick=entry.yardstick,
                     repeats=entry.repeats,
+                    timing=entry.timing,
                 )
             )
             unclaimed = Counter()

@@ -99,7 +99,7 @@ class Project:
     def results(self, folder="out"):
         """The rows of results.csv without their timings."""
         return [
-            {name: value for name, value in row.items() if not name.endswith("_seconds")}
+            {name: value for name, value in row.items() if not name.endswith("seconds")}
             for row in self.rows(folder)
         ]
 

@@ -11,6 +11,7 @@ from pytest_vlse.analysis.gate.changes import CellChange
 from pytest_vlse.analysis.gate.judging import weigh_pairs
 from pytest_vlse.analysis.gate.pairing import Pair, pair_up
 from pytest_vlse.analysis.gate.rule import COLLAPSE
+from pytest_vlse.analysis.gate.speed import SPEED
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Rules
@@ -76,7 +77,8 @@ def _as_gated(record: Record) -> Record:
 def _ranked(
     before: list[Record], now: list[Record], rules: Rules, named: str | None
 ) -> list[Suspect]:
-    weighed = weigh_pairs(pair_up(before, now, partial=True), rules)
+    everything = weigh_pairs(pair_up(before, now, partial=True), rules)
+    weighed = [each for each in everything if each[0].metric != SPEED]  # No prediction shows why.
     regressed = {series.method for series, findings in weighed if findings.failed}
     scored = []
     for series, findings in weighed:

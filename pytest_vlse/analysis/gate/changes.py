@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_vlse.analysis.gate.pairing import Pair
+from pytest_vlse.analysis.gate import speed
 from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.record import Policy
+from pytest_vlse.results.record import Pair, Policy
 from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import SCORES, direction_of
 
@@ -36,7 +36,10 @@ class CellChange:
 
 def tolerance_of(policy: Policy, metric: str, rules: Rules) -> float:
     """The loss in this score that the gate lets pass."""
-    return rules.tolerance if policy.tolerance is None else policy.tolerance
+    general = rules.tolerance if policy.tolerance is None else policy.tolerance
+    # What suits an error would be lost in the noise of a time.
+    usual = max(general, speed.TOLERANCE) if metric == speed.SPEED else general
+    return dict(policy.tolerances).get(metric, usual)
 
 
 def cell_changes(pairs: Sequence[Pair], metric: str, rules: Rules) -> list[CellChange]:
@@ -55,6 +58,10 @@ def _cell_change(pairs: list[Pair], metric: str, rules: Rules) -> CellChange:
         over_own, over_median = sign * (np.log(new) - np.log(references))
     else:
         over_own, over_median = sign * _relative(references, new, median_of(np.abs(old)))
+    if metric == speed.SPEED:
+        # One case may have paid for a compilation or an import, and must not decide by itself.
+        usual = median_of(over_own)
+        over_own = over_median = np.clip(over_own, usual - math.log(2), usual + math.log(2))
     tolerance = tolerance_of(pairs[0].after.policy, metric, rules)
     allowance = max(math.log1p(tolerance), ROUNDING)
     srr = rank(sign * np.array([old, np.where(np.abs(over_own) <= allowance, old, new)])).srr

@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pytest_vlse.analysis.gate import speed
+from pytest_vlse.analysis.gate.speed import SPEED
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.record import Cell, Policy, Record
+from pytest_vlse.results.record import Pair as Pair
 from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import DESIGN_CRITERIA, SCORES
 from pytest_vlse.settings import Settings
@@ -27,6 +30,7 @@ _OTHER_EMULATOR = (
     "Restore them, or save a baseline with the new ones."
 )
 _NEW_INTERVALS = "The baseline has no intervals for {}: save to gate them."
+_SPEED_LEFT_OUT = "The seconds of {} were left out: they need two runs on one machine."
 _YARDSTICK = "The yardstick changed: pytest-vlse's built-in emulator, which scores the designs, "
 _NEW_YARDSTICK_INTERVALS = (
     _YARDSTICK + "gives other intervals than when the baseline was made. So the scores of "
@@ -50,15 +54,11 @@ class Side(NamedTuple):
     versions: Mapping[str, str] = {}
     flaws: Sequence[str] = ()
     rules: Rules | None = None  # those in force when it was made, if it recorded them
+    admits_new: bool = False  # whether cases that it lacks are news and no fault, as for a base
 
     @classmethod
     def of_baseline(cls, stored: Baseline) -> "Side":
         return cls(stored.cases, stored.versions, rules=stored.rules)
-
-
-class Pair(NamedTuple):
-    before: Record
-    after: Record
 
 
 @dataclass
@@ -70,9 +70,16 @@ class Pairing:
     unmatched: int = 0  # cases on one side only that fail the gate
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ungated_times: dict[str, speed.Times] = field(default_factory=dict)  # by method
 
 
-def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: bool) -> Pairing:
+def pair_up(
+    baseline: Sequence[Record],
+    records: Sequence[Record],
+    *,
+    partial: bool,
+    admits_new: bool = False,
+) -> Pairing:
     """Pair the successful gated records with the baseline's. The caller reports failures."""
     before, after = (
         {r.key: r for r in side if r.policy.gated and not (partial and r.status == "skipped")}
@@ -83,9 +90,15 @@ def pair_up(baseline: Sequence[Record], records: Sequence[Record], *, partial: b
     pairing = Pairing(defaultdict(list), stale=len(absent))
     resettled = _with_other_settings(absent, new)
     pairing.total = len(before.keys() | after.keys()) - len(resettled)
+    if admits_new:
+        changed = {pair.after.key for pair in resettled}
+        if added := [record for record in new if record.key not in changed]:
+            pairing.notes.append(f"New, with nothing to compare: {_listed(added)}.")
+        new = []
     _report_unmatched(pairing, absent, new, resettled, partial)
     both = (Pair(before[key], after[key]) for key in sorted(before.keys() & after.keys()))
-    _compare(pairing, [pair for pair in both if pair.before.status == pair.after.status == "ok"])
+    sound = [pair for pair in both if pair.before.status == pair.after.status == "ok"]
+    _compare(pairing, sound, partial)
     if not pairing.compared:
         pairing.problems.append("Nothing was compared, so the gate cannot pass.")
     return pairing
@@ -97,11 +110,12 @@ def gated_metrics(policy: Policy, baseline: Record) -> tuple[str, ...]:
     return ("rmspe", "interval_score") if "interval_score" in baseline.scores else ("rmspe",)
 
 
-def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
+def _compare(pairing: Pairing, pairs: list[Pair], partial: bool) -> None:
     """File each pair under its gated scores, and report those that cannot be compared."""
     problems: defaultdict[str, list[Record]] = defaultdict(list)  # by a message, {} for the cases
     notes: defaultdict[str, list[Record]] = defaultdict(list)
     compared: defaultdict[tuple[str, Cell], list[Record]] = defaultdict(list)
+    timed: defaultdict[tuple[str, bool], list[Pair]] = defaultdict(list)  # by method and if gated
     for pair in pairs:
         old, new = pair
         if not (old.data and new.data and old.data.matches(new.data)):
@@ -112,7 +126,10 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
         if old.yardstick.is_another_model_than(new.yardstick):
             problems[_OTHER_EMULATOR].append(new)
             continue
-        wanted = gated_metrics(new.policy, old)
+        gates_speed, obstacle = SPEED in new.policy.metrics, speed.obstacle(pair)
+        if not obstacle:
+            timed[new.method, gates_speed].append(pair)
+        wanted = [metric for metric in gated_metrics(new.policy, old) if metric != SPEED]
         metrics = [metric for metric in wanted if _same_yardstick(pair, metric)]
         # Also beside a missing score, or accepting that change would hide a loss in the others.
         for metric in metrics:
@@ -121,6 +138,11 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
         if problem := _missing_score(pair):
             problems[problem + " in {}."].append(new)
             continue
+        if gates_speed and obstacle:
+            if not (partial and wanted):
+                problems[obstacle].append(new)
+                continue
+            notes[_SPEED_LEFT_OUT].append(new)
         if len(metrics) < len(wanted):
             if metrics and old.yardstick.mean == new.yardstick.mean:
                 notes[_NEW_YARDSTICK_INTERVALS].append(new)
@@ -132,6 +154,7 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
         if "interval_score" in new.scores and "interval_score" not in old.scores:
             notes[_NEW_INTERVALS].append(new)
         compared[new.method, new.cell].append(new)
+    _file_times(pairing, timed)
     pairing.compared = sum(map(len, compared.values()))
     pairing.problems += (text.replace("{}", _listed(cases)) for text, cases in problems.items())
     for text, cases in notes.items():
@@ -144,13 +167,30 @@ def _compare(pairing: Pairing, pairs: list[Pair]) -> None:
         )
 
 
+def _file_times(pairing: Pairing, timed: Mapping[tuple[str, bool], list[Pair]]) -> None:
+    for (method, is_gated), pairs in timed.items():
+        times = speed.comparable(pairs)
+        if not is_gated:
+            pairing.ungated_times[method] = times
+            continue
+        if times.pairs:
+            pairing.pairs[method, SPEED] = times.pairs
+        cells = {pair.after.cell for pair in times.pairs}
+        if untimed := [pair.after for pair in pairs if pair.after.cell not in cells]:
+            pairing.problems.append(f"seconds is gated, but was not taken in {_listed(untimed)}.")
+        if times.drift is not None:
+            pairing.notes.append(speed.drift_note(method, times.drift))
+
+
 def _missing_score(pair: Pair) -> str:
     if "interval_score" in pair.before.scores and "interval_score" not in pair.after.scores:
         return "The baseline had intervals and now there are none"
     for metric in gated_metrics(pair.after.policy, pair.before):
+        if metric == SPEED and pair.after.timing:
+            continue
         if metric not in pair.after.scores:
             return f"The gated score {metric} was not recorded (gate= chooses the scores)"
-        if metric not in pair.before.scores:
+        if metric not in pair.before.scores and metric != SPEED:
             return f"The gated score {metric} is not in the baseline"
     return ""
 

@@ -65,6 +65,7 @@ class Verdict(Struct, frozen=True):
     rules: Rules
     loosened: list[str] = []  # the ways in which the gate lets more pass than the baseline's did
     changed_parameters: list[ParameterChange] = []
+    slowdowns: list[Group] = []  # of methods whose speed is not gated
 
     def found(self, finding: Finding) -> list[Group]:
         return [group for group in self.groups if group.finding == finding]

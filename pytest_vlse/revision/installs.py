@@ -1,0 +1,108 @@
+"""Copies of the project among the installed packages, as `pip install .` and tox leave them."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from pytest_vlse.results.code.names import digest
+from pytest_vlse.revision.git import listed
+
+
+class Copy(NamedTuple):
+    site: Path
+    modules: list[PurePosixPath]  # from there
+
+    @property
+    def packages(self) -> set[str]:
+        return {module.parts[0].partition(".")[0] for module in self.modules}
+
+    @property
+    def homes(self) -> set[Path]:
+        """Its packages and lone modules. A namespace is none, since others may share it."""
+        packages = {module.parent for module in self.modules if module.name == "__init__.py"}
+        return {
+            self.site / next((p for p in reversed(m.parents) if p in packages), m)
+            for m in self.modules
+        }
+
+    def source_in(self, top: Path) -> Path | None:
+        """The folder of a repository that stands for `site`, such as its src."""
+        wanted = {module.parts for module in self.modules}
+        votes: Counter[tuple[str, ...]] = Counter()
+        for name in listed(top, "--recurse-submodules", "*.py"):
+            parts = PurePosixPath(name).parts
+            votes.update(parts[:cut] for cut in range(len(parts)) if parts[cut:] in wanted)
+        best = max(votes, key=lambda parts: (votes[parts], -len(parts)), default=None)
+        return None if best is None else top.joinpath(*best)
+
+    def outdated(self, top: Path) -> list[str]:
+        """Its modules that are not as in the work tree."""
+        source = self.source_in(top)
+        return [
+            str(module)
+            for module in self.modules
+            if source and (source / module).is_file()
+            if digest(source / module) != digest(self.site / module)
+        ]
+
+
+def copies_of(top: Path) -> list[Copy]:
+    """Those that were installed from inside the repository, or have a name that it declares."""
+    names = {_plain(name) for name in _declared_names(top)}
+    owners = [owner for name in names for owner in metadata.distributions(name=name)]
+    declared = len(owners)
+    owners += (owner for owner in metadata.distributions() if _was_made_in(owner, top))
+    copies = {}
+    for position, owner in enumerate(owners):
+        files = [PurePosixPath(file) for file in owner.files or ()]
+        modules = [f for f in files if f.suffix in (".py", ".so", ".pyd") and f.parts[0] != ".."]
+        # An editable install has no copy, apart from compiled modules and its own loader.
+        if _origin(owner)[1]:
+            modules = [m for m in modules if len(m.parts) > 1 or m.suffix != ".py"]
+        if modules and owner.read_text("RECORD"):
+            copy = Copy(Path(str(owner.locate_file(""))).resolve(), modules)
+            if position < declared or copy.source_in(top):  # and not from an ignored folder
+                copies[copy.site, modules[0]] = copy
+    return list(copies.values())
+
+
+def _origin(owner: metadata.Distribution) -> tuple[Path | None, bool]:
+    """The local path that it was installed from, and whether as an editable."""
+    note = json.loads(owner.read_text("direct_url.json") or "{}")
+    address = urlsplit(note.get("url", ""))
+    path = Path(url2pathname(address.path)).resolve() if address.scheme == "file" else None
+    return path, bool(note.get("dir_info", {}).get("editable"))
+
+
+def _was_made_in(owner: metadata.Distribution, top: Path) -> bool:
+    path = _origin(owner)[0]
+    return bool(path and path.is_relative_to(top) and path.is_dir())
+
+
+def _declared_names(top: Path) -> Iterator[str]:
+    for name in listed(top, "*pyproject.toml", "*setup.cfg", "*setup.py"):
+        path = top / name
+        with suppress(OSError, ValueError, KeyError, TypeError, configparser.Error):
+            text = path.read_text(encoding="utf-8")
+            if path.suffix == ".toml":
+                tables = tomllib.loads(text)
+                yield str((tables.get("project") or tables["tool"]["poetry"])["name"])
+            elif path.suffix == ".cfg":
+                sections = configparser.ConfigParser(interpolation=None)
+                sections.read_string(text)
+                yield sections["metadata"]["name"]
+            else:
+                yield from re.findall(r"""setup\([^()]*?\bname\s*=\s*["']([\w.-]+)["']""", text)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()) or "-"
