@@ -1,0 +1,103 @@
+"""The survey that ships with the package: every built-in method's scores on the library.
+
+Each kind of study has a folder, with one file for its cases and one for each method. A method's
+file holds a column of numbers for each score, so it is small and can be renewed alone.
+"""
+
+import gzip
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from pytest_vlse.results import files
+from pytest_vlse.results.record import Cell, Fingerprint, Policy, Record, Status, Stored
+from pytest_vlse.results.run import FunctionFacts
+
+NAME = "survey"
+HOME = Path(__file__).with_name("survey_data")
+_CASES = "_cases.json.gz"
+_UNGATED = Policy(gated=False)
+T = TypeVar("T")
+
+
+class Case(Stored, frozen=True, array_like=True):
+    cell: Cell
+    size: str
+    replicate: int
+    data: Fingerprint
+
+
+class Cases(Stored, frozen=True):
+    functions: tuple[FunctionFacts, ...]
+    cases: tuple[Case, ...]
+
+
+class Entrant(Stored, frozen=True):
+    """One method's results. A case that it did not run has neither scores nor an ending."""
+
+    versions: dict[str, str]
+    machine: str
+    scores: dict[str, list[float | None]]  # in the order of the cases
+    endings: dict[int, tuple[Status, str]] = {}  # by position: how it failed, or why it sat out
+    developed_on: tuple[str, ...] = ()  # the functions by which its defaults were chosen
+
+
+class Survey:
+    """The part for one kind of study: "emulators" or "designs"."""
+
+    def __init__(self, compare: str, home: Path = HOME) -> None:
+        folder = home / compare
+        stored = _read(folder / _CASES, Cases)
+        self.functions, self.cases = stored.functions, stored.cases
+        self.entrants = {
+            path.name.partition(".")[0]: _read(path, Entrant)
+            for path in sorted(folder.glob("[!_]*.json.gz"))
+        }
+
+    def records(self, is_wanted: Callable[[Case], bool] = lambda case: True) -> Iterator[Record]:
+        """Every method's records of some cases, as rivals."""
+        wanted = [(position, case) for position, case in enumerate(self.cases) if is_wanted(case)]
+        for method, entrant in self.entrants.items():
+            for position, case in wanted:
+                status, error = entrant.endings.get(position, ("ok", ""))
+                scores = _scores(entrant.scores, position, case)
+                if scores or error:
+                    place = case.cell, case.replicate, case.size
+                    yield Record(
+                        method, *place, status, scores, case.data, _UNGATED, True, error=error
+                    )
+
+
+def _scores(columns: Mapping[str, Sequence[float | None]], at: int, case: Case) -> dict[str, float]:
+    scores = {name: value for name, column in columns.items() if (value := column[at]) is not None}
+    # Rounding would spoil these two: NSE near 1, and ties between equal counts of covered points.
+    if scores and case.data.sd:
+        relative = scores["rmspe"] / case.data.sd
+        scores["nse"] = 1 - relative * relative
+    if "ecp" in scores:
+        points = case.cell.settings.test_size
+        scores["ecp"] = round(scores["ecp"] * points) / points
+    return scores
+
+
+def write(compare: str, cases: Cases, entrants: Mapping[str, Entrant], home: Path = HOME) -> None:
+    """Replace the cases and these methods' files."""
+    _write(home / compare / _CASES, cases)
+    for method, entrant in entrants.items():
+        spelled = {
+            name: [str(v) if v is not None and math.isinf(v) else v for v in column]
+            for name, column in entrant.scores.items()
+        }  # JSON has no number for infinity.
+        stored = msgspec.structs.replace(entrant, scores=spelled)
+        _write(home / compare / f"{method}.json.gz", stored)
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    return msgspec.json.decode(gzip.decompress(path.read_bytes()), type=kind, strict=False)
+
+
+def _write(path: Path, content: Stored) -> None:
+    files.write_atomically(path, gzip.compress(msgspec.json.encode(content), mtime=0))
