@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist
 
 import pytest_vlse as vlse
 from pytest_vlse.analysis.explain.diagnosis import diagnose
-from pytest_vlse.analysis.explain.regions import Region
-from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.explain.regions import Region, Spikes
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Ignored, Slope
 from pytest_vlse.analysis.explain.suspects import suspects
 from pytest_vlse.report.blocks import Table, as_text
 from pytest_vlse.results import journal, kept_file
@@ -101,6 +101,8 @@ ADDITIONS = {
     "a wave along x1": (lambda s: np.sin(4 * np.pi * s.x[:, 0]), "x1"),
     "noise where x2 is high": (lambda s: (s.x[:, 1] > 0.75) * noise(s), "x2"),
     "predictions flattened": (lambda s: -(s.y + s.errors), "slope"),
+    "peaks cut off": (lambda s: np.minimum(np.quantile(s.y, 0.8) - s.y, 0), "peaks"),
+    "a spike": (lambda s: 1.0 * (noise(s) == noise(s).max()), "spikes"),
     "noise everywhere": (noise, ""),
     "every error multiplied": (lambda s: s.errors, ""),
 }
@@ -137,12 +139,14 @@ def causes(diagnosis):
         names.add(diagnosis.intervals.fault)
     for pattern in diagnosis.patterns:
         match pattern:
-            case Bias() | Slope():
+            case Bias() | Slope() | Spikes() | Ignored():
                 names.add(type(pattern).__name__.lower())
             case Curve() | Region(axis="input"):
                 names.add(pattern.input)
             case Region("boundary", tenths=[0, *_]) | Region("centre", tenths=[*_, 9]):
                 names.add("boundary")
+            case Region("output", tenths=[*_, 9]):
+                names.add("peaks")
             case Region():
                 names.add(pattern.axis + " (other)")
     return names
@@ -172,12 +176,14 @@ def main(functions):
             for replicates in (5, 10):
                 sides = [([r for r in rs if r.replicate < replicates], kept) for rs, kept in runs]
                 for name, ratio, wanted, found in trials(*sides):
-                    tallies[name, ratio, replicates].update(outcome(d, wanted) for d in found)
+                    total = "ALL WITH A CAUSE" if wanted else "ALL WITHOUT"
+                    for row in (name, total):
+                        tallies[row, ratio, replicates].update(outcome(d, wanted) for d in found)
                     named_instead[name].update(c for d in found for c in causes(d) - {wanted})
     kinds = ("right", "silent", "wrong")
     rows = [
         [name, f"{ratio}x", *(f"{ten[k]} ({tallies[name, ratio, 5][k]})" for k in kinds)]
-        for (name, ratio, replicates), ten in tallies.items()
+        for (name, ratio, replicates), ten in sorted(tallies.items())
         if replicates == 10
     ]
     print("Cells, with 10 replicates (and with 5):")

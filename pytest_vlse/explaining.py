@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.explain.diagnosis import Diagnosis, diagnose
-from pytest_vlse.analysis.explain.suspects import Suspect, behind_a_failure, suspects
+from pytest_vlse.analysis.explain.suspects import Suspect, behind_a_failure, left_out, suspects
 from pytest_vlse.errors import InputError
 from pytest_vlse.report import explanation as words
 from pytest_vlse.report.blocks import Block, Command, Heading, Table
@@ -44,7 +44,9 @@ class Results(NamedTuple):
 def explain(before: Path, now: Path, case: str | None = None, *, most: int = 1) -> list[Block]:
     """The summary of the `most` worst cases among those named. Their page is written in `now`."""
     old, new = Results.read(before), Results.read(now)
-    return _explained(old, new, suspects(old.records, new.records, new.rules, case)[:most])
+    chosen = suspects(old.records, new.records, new.rules, case)[:most]
+    opening = list(words.left_out(*left_out(old.records, new.records, case)))
+    return _explained(old, new, chosen, opening)
 
 
 def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block]:
@@ -56,12 +58,14 @@ def explain_regressions(before: Path, now: Path, *, most: int = 3) -> list[Block
         old, new = Results.read(before), Results.read(now)
         gated = [record for record in new.records if record.policy.gated]
         chosen = behind_a_failure(suspects(old.records, gated, new.rules), most)
-        return _explained(old, new, chosen) if chosen else []
+        return _explained(old, new, chosen, []) if chosen else []
     except (InputError, OSError):
         return []
 
 
-def _explained(old: Results, new: Results, chosen: list[Suspect]) -> list[Block]:
+def _explained(
+    old: Results, new: Results, chosen: list[Suspect], opening: list[Block]
+) -> list[Block]:
     pairs = [pair for suspect in chosen for pair in suspect.cell.pairs]
     kept = [
         kept_file.samples(side.path, (pair[index] for pair in pairs))
@@ -73,7 +77,7 @@ def _explained(old: Results, new: Results, chosen: list[Suspect]) -> list[Block]
         blocks += [Heading(words.headline(diagnosis)), *words.findings(diagnosis)]
         blocks += _details(diagnosis, old)
     closing = [*words.upgrades(old.versions, new.versions), *_remedies(diagnoses, old, new)]
-    return [*blocks, *closing, _write_page(diagnoses, old, new, closing)]
+    return [*opening, *blocks, *closing, _write_page(diagnoses, old, new, opening, closing)]
 
 
 def _details(diagnosis: Diagnosis, old: Results) -> Iterator[Block]:
@@ -126,7 +130,11 @@ def _origin(side: Results) -> list[str]:
 
 
 def _write_page(
-    diagnoses: list[Diagnosis], old: Results, new: Results, closing: list[Block]
+    diagnoses: list[Diagnosis],
+    old: Results,
+    new: Results,
+    opening: list[Block],
+    closing: list[Block],
 ) -> str:
     """Write the page, and return a line that says where it is, or why there is none."""
     if not new.run:
@@ -148,6 +156,8 @@ def _write_page(
         )
         for index, diagnosis in enumerate(diagnoses, 1)
     ]
+    if opening:
+        sections.insert(0, Section("Left out", opening))
     rows = [["before", *_origin(old)], ["now", *_origin(new)]]
     sides = Table(["", "results", "commit", "started"], rows, text_columns=4)
     sections.append(Section("The two sides", [sides, *closing]))

@@ -1,34 +1,41 @@
 """How each method's scores moved over a series of baselines or runs.
 
 Cases come and go, so averages of scores would jump. Each step compares only the cases that both
-sides have on the same data, and the steps' ratios are multiplied.
+sides have on the same data, and carries the total on by their ratios.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from msgspec import structs
 
 from pytest_vlse.analysis.gate.judging import weigh_pairs
-from pytest_vlse.analysis.gate.pairing import Pair, Pairing, gated_metrics, pair_up
-from pytest_vlse.analysis.gate.verdict import Group
+from pytest_vlse.analysis.gate.pairing import FEWEST_REPLICATES, Pairing, gated_metrics, pair_up
+from pytest_vlse.analysis.gate.verdict import Finding, Group
+from pytest_vlse.errors import counted
 from pytest_vlse.results.history import Origin, Snapshot
 from pytest_vlse.results.record import Key, Record
 from pytest_vlse.results.run import Rules
 from pytest_vlse.scores import TIMINGS
 
 Movement = Literal["", "worse", "better", "mixed"]
-_Name = tuple[str, str]  # a method and a score
+_MOVEMENTS: dict[Finding, Movement] = {"regressed": "worse", "improved": "better"}
 
 
 class Point(NamedTuple):
     level: float  # times the first: above 1 is worse
-    ratio: float | None = None  # to the point before; None if nothing could be compared
+    ratio: float | None = None  # to when each case was last seen; None if nothing could be compared
     compared: int = 0
-    moved: Movement = ""
-    where: tuple[str, ...] = ()  # the functions or cells that moved, unless the whole suite did
+    # For "worse" and "better", if found: the functions or cells that moved so, unless all did.
+    moves: Mapping[Movement, tuple[str, ...]] = {}
+
+    @property
+    def moved(self) -> Movement:
+        return "mixed" if len(self.moves) > 1 else next(iter(self.moves), "")
 
 
 @dataclass
@@ -57,6 +64,10 @@ def follow(snapshots: Iterable[Snapshot], rules: Rules, score: str | None = None
         if not snapshot.records:
             continue
         now = {r.key: t for r in snapshot.records if (t := _tracked(r, score))}
+        if _is_rerun({record.key for record in snapshot.records}, present):
+            remark = f"skipped: it only reruns {counted(len(snapshot.records), 'case')}"
+            history.steps[step] = snapshot.origin._replace(remark=remark)
+            continue
         _count_turnover(history, step, snapshot, now, last, present)
         _extend(history, step, list(now.values()), last, rules)
         history.upgrades[step] = {
@@ -67,6 +78,12 @@ def follow(snapshots: Iterable[Snapshot], rules: Rules, score: str | None = None
         last |= {key: (step, record) for key, record in now.items()}
         present, versions = set(now), snapshot.versions
     return history
+
+
+def _is_rerun(keys: set[Key], present: set[Key]) -> bool:
+    """Whether a few cases were picked from the run before. They would not stand for the rest."""
+    picked, whole = (Counter(key[:2] for key in each) for each in (keys, present))
+    return all(count < FEWEST_REPLICATES <= whole[cell] for cell, count in picked.items())
 
 
 def _tracked(record: Record, score: str | None) -> Record | None:
@@ -112,37 +129,54 @@ def _extend(
     last: Mapping[Key, tuple[int, Record]],
     rules: Rules,
 ) -> None:
-    """Add a point for each method and score, linked to the latest step that shares its cases."""
+    """Add a point for each method and score, comparing each case with its last appearance."""
     earlier = [last[record.key][1] for record in records if record.key in last]
-    links: dict[_Name, int] = {}
-    pairs: dict[_Name, list[Pair]] = {}
-    for name, found in pair_up(earlier, records, partial=True).pairs.items():
-        if followed := [pair for pair in found if name[1] in pair.before.policy.metrics]:
-            links[name] = max(last[pair.after.key][0] for pair in followed)
-            pairs[name] = [pair for pair in followed if last[pair.after.key][0] == links[name]]
+    pairs = {
+        name: followed
+        for name, found in pair_up(earlier, records, partial=True).pairs.items()
+        if (followed := [pair for pair in found if name[1] in pair.before.policy.metrics])
+    }
     groups = {
         (series.method, series.metric): list(series.groups(findings))
         for series, findings in weigh_pairs(Pairing(pairs), rules)
     }
     for name in dict.fromkeys((r.method, metric) for r in records for metric in r.policy.metrics):
         points = history.tracks[name[0]].points.setdefault(name[1], {})
-        if name in links:
-            points[step] = _point(points[links[name]].level, groups[name])
+        if name in pairs:
+            # Each case goes on from the total at its last appearance, so that a run of part of
+            # the suite counts for that part alone.
+            levels = [points[last[pair.after.key][0]].level for pair in pairs[name]]
+            start = math.exp(fmean(math.log(max(level, 1e-300)) for level in levels))
+            points[step] = _point(start, groups[name])
         else:
             points[step] = Point(points[max(points)].level if points else 1.0)
 
 
 def _point(earlier_level: float, groups: list[Group]) -> Point:
     suite = next(group for group in groups if group.kind == "suite")
-    moved = [group for group in groups if group.finding != "unchanged"]
-    findings = {group.finding for group in moved}
-    movement: Movement = ""
-    if findings:
-        movement = "worse" if "regressed" in findings else "better"
-    if len(findings) > 1:
-        movement = "mixed"
-    functions = [group for group in groups if group.kind == "function"]
+    moves = {
+        movement: _places(groups, finding)
+        for finding, movement in _MOVEMENTS.items()
+        if any(group.finding == finding for group in groups)
+    }
+    return Point(earlier_level * suite.ratio, suite.ratio, suite.cases, moves)
+
+
+def _places(groups: list[Group], finding: Finding) -> tuple[str, ...]:
+    """Where a loss or a gain lies; empty if everywhere."""
+
+    def leans(group: Group) -> bool:
+        allowed = 1 + (group.tolerance or 0)
+        return group.ratio > allowed if finding == "regressed" else group.ratio < 1 / allowed
+
     # The suite's tests also see a loss in one function, so the others must show it too.
-    changed = [g for g in functions if abs(g.ratio - 1) > (g.tolerance or 0)]
-    where = [g.name for g in changed] if moved and len(changed) < len(functions) else []
-    return Point(earlier_level * suite.ratio, suite.ratio, suite.cases, movement, tuple(where))
+    if all(leans(group) for group in groups if group.kind == "cell"):
+        return ()
+    for kind in ("function", "size", "cell", "case"):
+        of_kind = [group for group in groups if group.kind == kind]
+        found = tuple(group.name for group in of_kind if group.finding == finding)
+        if found and (len(found) < len(of_kind) or kind == "case"):
+            return found
+    cells = [group for group in groups if group.kind == "cell"]
+    suite = next(group for group in groups if group.kind == "suite")
+    return () if leans(suite) else tuple(group.name for group in cells if leans(group))

@@ -1,24 +1,26 @@
 """A case before and after, in words and tables."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from pytest_vlse.analysis.explain.diagnosis import Diagnosis, Intervals, Pattern, log_ratios
 from pytest_vlse.analysis.explain.losses import BINS, FEWEST_TO_TEST
-from pytest_vlse.analysis.explain.regions import Region
-from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.explain.regions import Region, Spikes
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Ignored, Slope
 from pytest_vlse.analysis.gate.pairing import Pair, gated_metrics
 from pytest_vlse.errors import counted, first_few
-from pytest_vlse.report.blocks import Block, Table, listed, number
+from pytest_vlse.report.blocks import Block, Heading, Table, listed, number
 from pytest_vlse.results.record import Record
 
 _SHOWN_SCORES = ("rmspe", "nse", "e_max", "ecp", "interval_score")
 _MOST_BESIDE = 40
-_DISTANCES = {  # the points that come first in order of a distance, and those that come last
+_ENDS = {  # the points that come first along an axis, and those that come last
     "boundary": ("near the boundary of the input space", "away from the boundary"),
     "centre": ("near the centre of the input space", "near the boundary, towards the corners"),
+    "output": ("where the true output is lowest", "where the true output is highest"),
     "runs": ("close to the training runs", "far from the training runs"),
 }
 
@@ -39,16 +41,31 @@ def findings(diagnosis: Diagnosis) -> Iterator[str]:
             f"Over the {count} replicates of {case.after.cell_name} it is "
             f"{_change(cell.over_own.mean())}; {worse} got worse by more than the tolerance."
         )
+    if (held := case.before.level_of(metric)) != case.before.scores[metric]:
+        yield f"The baseline still holds this case to an earlier {metric}, of {held:.4g}."
     if count < FEWEST_TO_TEST:
         yield f"With fewer than {FEWEST_TO_TEST} replicates, a loss cannot be told from chance."
     elif not regressed:
-        yield f"The gate finds no regression in {case.after.method}, so no cause is sought."
+        method = case.after.method
+        yield f"The gate finds no regression in these scores of {method}, so no cause is sought."
         return
     yield from _of_errors(diagnosis, metric)
     if diagnosis.intervals:
         yield _of_intervals(diagnosis.intervals, case.after.cell.settings.level)
-    if "ecp" in case.before.scores and "ecp" not in case.after.scores:
-        yield "The method gave intervals before, and now it gives none."
+
+
+def left_out(failed: Sequence[Record], problems: Sequence[str]) -> Iterator[Block]:
+    """What fails a gate without any score getting worse."""
+    by_error = defaultdict(list)
+    for record in failed:
+        by_error[record.error.strip().partition("\n")[0] or record.status].append(record.name)
+    if failed:
+        yield Heading(f"{counted(len(failed), 'case')} did not succeed in the later run.")
+    for error, names in sorted(by_error.items(), key=lambda each: -len(each[1]))[:3]:
+        yield f"{first_few(names, 3)}: {error}"
+    if problems:
+        yield Heading("Not everything could be compared.")
+        yield from problems
 
 
 def scores_table(case: Pair) -> Table:
@@ -137,8 +154,10 @@ def _of_errors(diagnosis: Diagnosis, metric: str) -> Iterator[str]:
         yield f"RMSPE is {_change(log_ratios(pairs, 'rmspe').mean())} in this cell."
     elif diagnosis.basis == "chance" and len(pairs) >= FEWEST_TO_TEST:
         yield "In this cell, RMSPE did not rise by more than chance would explain."
-    elif diagnosis.basis == "cell" and metric != "rmspe":
+    elif diagnosis.basis in ("cell", "unseen") and metric != "rmspe":
         yield f"RMSPE is {_change(log_ratios(pairs, 'rmspe').mean())} in this cell."
+    if diagnosis.basis == "unseen":
+        yield "The loss lies at test points that were not kept, or is too large to be kept."
     if not diagnosis.examined:
         return
     if diagnosis.examined < FEWEST_TO_TEST <= len(pairs):
@@ -171,10 +190,11 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
                 f"Bias: each fit is off by a constant, whose sign or size varies. That is {share}."
             )
         case Slope(_, before, now):
-            fault = "too flat" if now < 1 else "exaggerated"
+            fault = "reversed" if now < -0.1 else "too flat" if now < 1 else "exaggerated"
+            spec = "z.3f" if abs(now) < 1000 else ".3g"
             return (
-                f"Predictions are {fault}: against the true outputs their slope is {now:.3f}"
-                f"{was(before, '.3f')}, where 1 is right. That line holds {share}."
+                f"Predictions are {fault}: against the true outputs their slope is {now:{spec}}"
+                f"{was(before, 'z.3f')}, where 1 is right. That line holds {share}."
             )
         case Curve(_, name, shifts, categories):
             words = f"The error runs along {name}: that input alone accounts for {share}."
@@ -184,6 +204,13 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
             each = (f"{shifts[end]:+.3g} in {_span([end], categories)}" for end in ends)
             what = "Predictions moved by" if is_paired else "The mean error is"
             return f"{words} {what} {' and '.join(each)}."
+        case Ignored(_, name, before, now):
+            return (
+                f"Predictions have all but stopped following {name}: by itself it accounts for "
+                f"{now:.0%} of their variance ({before:.0%} before)."
+            )
+        case Spikes(_, points):
+            return f"Spikes: {share} lies at {counted(points, 'test point')} in each fit."
         case Region():
             words = (
                 f"The error is {_place(pattern)}: {pattern.points:.0%} of the test points lie "
@@ -199,7 +226,7 @@ def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
 def _place(region: Region) -> str:
     if region.axis == "input":
         return f"concentrated along {region.input}, in {_span(region.tenths, region.categories)}"
-    first, last = _DISTANCES[region.axis]
+    first, last = _ENDS[region.axis]
     return first if 0 in region.tenths else last
 
 

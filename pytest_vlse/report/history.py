@@ -9,7 +9,7 @@ from pytest_vlse.report.blocks import Block, Heading, Table
 
 KEY = (
     "A change is the geometric mean of how many times worse a case became, over the cases that "
-    "had the same data on both sides. The total is the product of the changes. "
+    "had the same data on both sides. The total accumulates the changes. "
     "Above 0% is worse, and * marks a move that chance does not explain."
 )
 _MOST_ROWS = 25
@@ -83,9 +83,9 @@ def _row(history: History, track: Track, step: int) -> list[str]:
 def _notes(history: History, track: Track, step: int, noun: str) -> list[str]:
     here = {score: points[step] for score, points in track.points.items() if step in points}
     notes = [
-        f"{score} {point.moved}" + (f" in {first_few(point.where, 3)}" if point.where else "")
+        f"{score} {movement}" + (f" in {first_few(places, 3)}" if places else "")
         for score, point in here.items()
-        if point.moved
+        for movement, places in point.moves.items()
     ]
     if notes and (upgrades := history.upgrades.get(step)):
         notes.append(first_few(f"{name} {old} -> {new}" for name, (old, new) in upgrades.items()))

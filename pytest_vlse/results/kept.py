@@ -13,7 +13,7 @@ MOST_POINTS = 1000  # of the test set, and of the training runs
 MOST_INPUTS = 100
 MOST_COORDINATES = 20_000  # of each of the two, so that points are fewer past 20 inputs
 _STEPS = 2**16 - 1
-_LARGEST = 1e30  # in sds of the outputs; single precision ends soon after
+LARGEST = 1e30  # in sds of the outputs; single precision ends soon after
 
 
 class Sample(NamedTuple):
@@ -102,7 +102,7 @@ def packed(record: Record, sample: Sample) -> Kept:
         np.rint(points.clip(0, 1) * _STEPS).astype("<u2").tobytes()
         for points in (sample.x, sample.x_train)
     )
-    outputs = np.nan_to_num(rows).clip(-_LARGEST, _LARGEST).astype("<f4").tobytes()
+    outputs = np.nan_to_num(rows).clip(-LARGEST, LARGEST).astype("<f4").tobytes()
     facts = sample.origin, sample.unit, tuple(sample.inputs), tuple(map(tuple, sample.categories))
     return Kept(*record.key, signature(record), *facts, x, x_train, outputs)
 

@@ -13,12 +13,13 @@ from pytest_vlse.report.blocks import as_text
 PLANTED = """
 @vlse.benchmark(**GRID | {"functions": [BOWL, vlse.Function("ramp", lambda x: x.sum(1), [0] * 3, [1] * 3)]})
 def test_mine(vlse_case):
-    x = vlse_case.x_test
+    x, y = vlse_case.x_test, vlse_case.y_test
     noise = np.random.default_rng([vlse_case.seed, len(os.environ.get("PLANT", ""))]).normal(size=len(x))
     errors, sd = eval(os.environ.get("PLANT", "0.1 * noise, 0.1"))
     vlse_case.record(vlse_case.y_test + errors, sd=np.full(len(x), sd), name=os.environ.get("NAME"))
 """  # noqa: E501
 CAUSES = "Bias", "boundary", "along", "too narrow", "too wide", "too flat", "training runs"
+CAUSES += "Spikes", "reversed", "stopped following", "output is highest"
 
 
 @pytest.fixture
@@ -49,6 +50,10 @@ def planted(project, monkeypatch):
         ("noise * np.where(x[:, 0] > 0.8, 0.5, 0.1), 0.2", "along x1, in the highest 20%"),
         ("0.1 * noise, 0.05", r"too narrow: they cover [56]\d%.* 0\.5 times as wide"),
         ("0.1 * noise, 0.5", "too wide"),
+        ("0.1 * noise + 9 * (noise == noise.max()), 0.1", "Spikes: 9[89]% .* at 1 test point"),
+        ("0.1 * noise - 2 * (y - y.mean()), 0.1", r"reversed.* slope is -(0\.9|1\.0)"),
+        ("0.1 * noise - 2.0 * (y > np.quantile(y, 0.9)), 0.1", "true output is highest: 10%"),
+        ("0.1 * noise + 1e99, 0.1", "too large to be kept.\n.*did not keep up"),
         ("0.2 * noise, 0.1", "No single cause.*\n.*did not keep up with the errors"),
         ("0.10 * noise, 0.1", "The gate finds no regression"),
     ],
@@ -57,6 +62,35 @@ def test_the_words_name_the_planted_cause_and_no_other(planted, plant, words):
     text = planted(plant, "before", "--worst=2")
     assert len(re.findall(words, text)) == 2
     assert [cause for cause in CAUSES if cause in text] == [c for c in CAUSES if c in words]
+
+
+def test_rescaling_is_not_blamed_on_where_it_hurts_most(planted):
+    text = planted("0.1 * noise - 2 * y, 0.1", "before", "ramp")
+    assert ("Bias: predictions are too low" in text, "The error is" in text) == (True, False)
+
+
+def test_an_input_that_is_no_longer_used(planted):
+    text = planted("0.1 * noise + (vlse_case.d == 3) * (0.5 - x[:, 1]), 0.1")
+    assert re.search(r"stopped following x2: .* [01]% of their variance \([23]\d% before", text)
+
+
+def test_cases_that_failed_or_cannot_be_compared_come_first(planted):
+    text = planted("0.1 * noise, 0.1 / (vlse_case.d - 3) ** 2")
+    assert re.match(r"5 cases did not succeed.*\s+mine on ramp-5d-r0.*ZeroDivisionError", text)
+
+
+def test_lost_intervals_are_told(project, planted):
+    project.write(PLANTED.replace("sd=np.full(len(x), sd), ", ""))
+    assert "had intervals and now there are none in 10 cases" in planted("0.10 * noise, 0")
+
+
+def test_a_loss_at_points_that_were_not_kept_is_not_blamed_on_those_that_were(
+    project, planted, monkeypatch
+):
+    monkeypatch.setattr("pytest_vlse.results.kept.MOST_POINTS", 50)
+    project.run("--vlse-keep", "--vlse-report=before")
+    text = planted("0.1 * noise + 0.2 + 50 * (np.arange(len(x)) == 1), 0.1")
+    assert ("points that were not kept" in text, "Bias" in text) == (True, False)
 
 
 def test_one_collapsed_replicate_is_described_alone(planted):

@@ -95,6 +95,16 @@ def test_a_case_that_returns_does_not_count_the_drift_twice():
     assert levels(cases(a=1, b=1), cases(a=2), cases(a=2, b=2)) == [1, 2, 2]
 
 
+def test_a_run_of_part_of_the_suite_counts_for_that_part():
+    states = cases(a=1, b=1), cases(a=4), cases(a=4, b=1), cases(a=1, b=1)
+    assert levels(*states) == [1, 4, 2, 1]
+
+
+def test_the_rerun_of_one_case_is_no_step():
+    assert levels(cases(a=1, b=1), cases(a=4, b=1), cases(a=1)[:1]) == [1, 2]
+    assert levels(cases(a=1)[:1], cases(a=3)[:1]) == [1, 3]
+
+
 def test_runs_of_other_functions_are_bridged():
     assert levels(cases(a=1), cases(b=50), cases(a=3)) == [1, 1, 3]
 
@@ -109,8 +119,9 @@ def test_moves_are_marked_and_reseeding_is_not():
     reseeded = [cases(a=1, b=1, c=1, seed=seed) for seed in range(1, 9)]
     assert {point.moved for point in points(*reseeded)} == {""}
     found = points(cases(a=1, b=1), cases(a=1.01, b=1.01), cases(a=0.5, b=1.01), cases(a=1, b=0.5))
-    marks = [(point.moved, point.where) for point in found[1:]]
-    assert marks == [("worse", ()), ("better", ("a",)), ("mixed", ())]
+    marks = [point.moves for point in found[1:]]
+    assert marks == [{"worse": ()}, {"better": ("a",)}, {"worse": ("a",), "better": ("b",)}]
+    assert [point.moved for point in found] == ["", "worse", "better", "mixed"]
 
 
 def test_scores_are_followed_and_not_the_levels_that_the_gate_holds():

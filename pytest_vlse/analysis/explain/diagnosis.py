@@ -8,23 +8,25 @@ import numpy as np
 
 from pytest_vlse.analysis.explain import shapes
 from pytest_vlse.analysis.explain.losses import FEWEST_TO_TEST, Loss, agree, mean_squares
-from pytest_vlse.analysis.explain.regions import Region, region
-from pytest_vlse.analysis.explain.shapes import Bias, Curve, Slope
+from pytest_vlse.analysis.explain.regions import Region, Spikes, region, spikes, without_worst_point
+from pytest_vlse.analysis.explain.shapes import Bias, Curve, Ignored, Slope
 from pytest_vlse.analysis.explain.suspects import Suspect
 from pytest_vlse.analysis.gate.changes import ROUNDING
 from pytest_vlse.analysis.gate.pairing import Pair
 from pytest_vlse.arrays import Array
-from pytest_vlse.results.kept import Sample
+from pytest_vlse.results.kept import LARGEST, Sample
 from pytest_vlse.results.record import Key
 
 Samples = Mapping[Key, Sample]
-Pattern = Bias | Slope | Curve | Region
+Pattern = Bias | Slope | Curve | Ignored | Region | Spikes
 # "cell": the replicates agree on a loss. "few": a large loss, in too few cases for a test.
-Basis = Literal["same", "better", "chance", "cell", "few"]
+# "unseen": either, but the kept predictions do not show it.
+Basis = Literal["same", "better", "chance", "cell", "few", "unseen"]
 
 _FEWEST_POINTS = 20
 _LARGE_LOSS = math.log(1.5)
 _NEARLY_ALL = 0.85
+_WILD = 1e12  # in sds of the outputs: beside such errors, rounding takes an interval's width
 
 
 class Intervals(NamedTuple):
@@ -55,10 +57,12 @@ def diagnose(suspect: Suspect, before: Samples, now: Samples) -> Diagnosis:
         for key in paired or kept
         if len(now[key].y) >= _FEWEST_POINTS
     ]
-    if losses and np.diff(mean_squares(losses)).sum() <= 0:  # The loss lies in points not kept.
-        losses = []
+    if losses and not _show_the_loss(losses, [p for p in pairs if p.after.key in (paired or kept)]):
+        basis, losses = "unseen", []
     case = suspect.case.after
-    patterns = _patterns(losses, len(losses[0].sample.x_train) == case.cell.n) if losses else []
+    patterns = []
+    if losses:
+        patterns = _patterns(losses, bool(paired), len(losses[0].sample.x_train) == case.cell.n)
     intervals = _intervals(suspect, before, now)
     own = before.get(case.key), now.get(case.key)
     return Diagnosis(suspect, *own, basis, len(losses), bool(paired), patterns, intervals)
@@ -94,21 +98,51 @@ def _basis(suspect: Suspect) -> tuple[Basis, list[Pair]]:
     return ("better" if agree(-losses) else "chance"), []
 
 
-def _patterns(losses: list[Loss], has_all_runs: bool) -> list[Pattern]:
+def _show_the_loss(losses: list[Loss], pairs: list[Pair]) -> bool:
+    """False if most of it lies in test points that were not kept, or past the range that is."""
+    squares = np.maximum(mean_squares(losses), 1e-300)
+    seen = np.diff(np.log(squares)).mean() / 2
+    is_clipped = any(np.abs(loss.sample.errors).max() > LARGEST / 2 for loss in losses)
+    is_most = np.diff(squares).sum() > 0 and seen >= log_ratios(pairs, "rmspe").mean() / 2
+    return bool(is_most and not is_clipped)
+
+
+def _patterns(losses: list[Loss], is_paired: bool, has_all_runs: bool) -> list[Pattern]:
     """The simplest account of most of the added error.
 
     One cause leaves several traces: error near the boundary, if of one sign, is also an offset.
     """
-    offset, place = shapes.bias(losses), region(losses, has_all_runs)
+    offset, place = shapes.bias(losses), _place(losses, has_all_runs)
+    if few := spikes(losses):
+        return [few, *filter(None, [place])]
+    if is_paired and (lost := shapes.ignored(losses)):
+        return [lost]
     shape = shapes.shape(losses)
     if shape and (whole := shape.share + max(shapes.offset_share(losses), 0)) >= _NEARLY_ALL:
         is_same_input = place and isinstance(shape, Curve) and place.input == shape.input
         return [shape._replace(share=whole), *filter(None, [place if is_same_input else None])]
+    # Rescaling hurts most where the outputs are extreme, and that region is not its cause.
+    if shapes.is_rescaled(losses):
+        place = None
     # Without a test, only a pattern that is nearly the whole story is told.
     least = 0.5 if len(losses) >= FEWEST_TO_TEST else _NEARLY_ALL
     if place and (len(losses) >= FEWEST_TO_TEST or place.share - place.points >= 0.5):
         return [place]
     return [each for each in (offset, shape) if each and each.share >= least]
+
+
+def _place(losses: list[Loss], has_all_runs: bool) -> Region | None:
+    """One bad point in each replicate can lie in a wide region by chance, so it must hold more."""
+    place = region(losses, has_all_runs)
+    if not place or (place.points < 0.15 and len(losses) >= FEWEST_TO_TEST):
+        return place
+    others = [without_worst_point(loss) for loss in losses]
+    added, by_others = (np.diff(mean_squares(each)).sum() for each in (losses, others))
+    return (
+        place
+        if by_others >= added / 2 or (by_others > 0 and region(others, has_all_runs))
+        else None
+    )
 
 
 def _intervals(suspect: Suspect, before: Samples, now: Samples) -> Intervals | None:
@@ -135,7 +169,8 @@ def _log_widths(keys: list[Key], before: Samples, now: Samples) -> Array:
     """For each case that has them, the log of how many times wider its intervals became."""
     ratios = []
     for key in keys:
-        reaches = (side[key].reach for side in (before, now) if key in side)
+        samples = (side[key] for side in (before, now) if key in side)
+        reaches = (each.reach for each in samples if np.abs(each.errors).max() < _WILD)
         widths = [np.ptp(reach, axis=0).mean() + 1e-30 for reach in reaches if reach is not None]
         if len(widths) == 2:
             ratios.append(math.log(widths[1] / widths[0]))

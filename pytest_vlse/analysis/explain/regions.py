@@ -11,25 +11,46 @@ from pytest_vlse.analysis.gate.significance import Indices
 from pytest_vlse.arrays import Array
 from pytest_vlse.results.kept import Sample
 
-Axis = Literal["boundary", "centre", "runs", "input"]
+Axis = Literal["boundary", "centre", "runs", "output", "input"]
 _STEPS = np.arange(BINS)
 _FROM_AN_END = [edge for k in range(1, 7) for edge in (k > _STEPS, BINS - k <= _STEPS)]
 _BANDS = [(low <= _STEPS) & (low + k > _STEPS) for k in range(1, 6) for low in range(BINS + 1 - k)]
 _BOTH_ENDS = [(k > _STEPS) | (BINS - k <= _STEPS) for k in (1, 2, 3)]
 _LEAST_SHARE = 0.45
 _LEAST_EXCESS = 0.2
+_SPIKES_SHARE = 0.85
 _TINY = 1e-12
 
 
 class Region(NamedTuple):
-    axis: Axis  # an input, or the distance from the boundary, the centre or the nearest run
+    axis: Axis  # an input, the true output, or the distance from the boundary, centre or a run
     input: str
-    tenths: list[int]  # of the input's range, or of the points in order of that distance
+    tenths: list[int]  # of the input's range, or of the points in order of that value
     points: float  # its share of the test points
     share: float  # and of the added squared error
     inside: float  # how many times larger the error became
     outside: float
     categories: Sequence[str] = ()  # of the input, in place of tenths
+
+
+class Spikes(NamedTuple):
+    share: float  # of the added squared error
+    points: int  # that hold it, in each replicate
+
+
+def spikes(losses: Sequence[Loss]) -> Spikes | None:
+    """The fewest points, up to 1 in 100, that hold nearly all of the added error."""
+    squares = np.array([loss.errors**2 for loss in losses])
+    most = max(squares.shape[2] // 100, 1)
+    worst = np.argsort(squares[:, 0] - squares[:, 1])[:, None, :most]
+    before, now = np.take_along_axis(squares, worst, axis=2).sum(axis=0).cumsum(axis=1)
+    total_before, total_now = squares.sum(axis=(0, 2))
+    # Of the points that changed, since gains elsewhere can make the net loss as small as any.
+    shares = (now - before) / np.maximum(squares[:, 1] - squares[:, 0], 0).sum()
+    # Where a few points always held the error, they are not the news.
+    is_new = now / total_now >= 2 * before / max(total_before, _TINY)
+    found = np.flatnonzero((shares >= _SPIKES_SHARE) & is_new)
+    return Spikes(float(shares[found[0]]), int(found[0]) + 1) if len(found) else None
 
 
 def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
@@ -52,6 +73,14 @@ def region(losses: Sequence[Loss], has_all_runs: bool) -> Region | None:
         sample = losses[0].sample
         return best._replace(categories=bin_names(sample, sample.inputs.index(best.input)))
     return best
+
+
+def without_worst_point(loss: Loss) -> Loss:
+    """As if the test point that lost most had not changed."""
+    errors = loss.errors.copy()
+    worst = np.diff(errors**2, axis=0).argmax()
+    errors[1, worst] = errors[0, worst]
+    return loss._replace(errors=errors)
 
 
 def boundary_distance(sample: Sample) -> Array | None:
@@ -77,6 +106,8 @@ def _axes(sample: Sample, has_all_runs: bool) -> Iterator[tuple[Axis, str, Indic
         yield "centre", "", _in_order(((_quantities(sample) - 0.5) ** 2).sum(axis=1))
     for j, name in enumerate(sample.inputs):
         yield "input", name, bins_along(sample, j)
+    if sample.y.std() > 0:
+        yield "output", "", _in_order(sample.y)
     if has_all_runs:
         yield "runs", "", _in_order(cdist(sample.x, sample.x_train).min(axis=1))
 

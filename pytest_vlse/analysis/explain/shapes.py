@@ -18,6 +18,7 @@ from pytest_vlse.arrays import Array
 
 _LEAST_SHARE = 0.15
 _LEAST_NOVELTY = 0.2
+_LEAST_EFFECT = 0.02
 
 
 class Bias(NamedTuple):
@@ -38,6 +39,13 @@ class Curve(NamedTuple):
     input: str
     shifts: Array | None  # of the mean error in each tenth, NaN if empty; None if replicates differ
     categories: Sequence[str] = ()  # in place of tenths
+
+
+class Ignored(NamedTuple):
+    share: float  # the variance that the predictions lost, over the added squared error
+    input: str
+    before: float  # the input's main effect, as a share of the predictions' variance
+    now: float
 
 
 def bias(losses: Sequence[Loss]) -> Bias | None:
@@ -75,12 +83,47 @@ def shape(losses: Sequence[Loss]) -> Slope | Curve | None:
     Where one input drives the function, each of the two explains much of the other's error.
     """
     pooled = _pooled_moves(losses)
-    y, moves = pooled.sample.y - pooled.sample.y.mean(), pooled.errors[1]
-    along_truth = (moves @ y) ** 2 / (len(y) * (y @ y)) if y.any() else 0.0
+    along_truth = _along_truth(pooled)
     along_inputs = np.array([_main_effect(pooled, j)[1] for j in range(pooled.sample.x.shape[1])])
     if len(along_inputs) == 1:  # Any error is a curve in the only input.
         return _slope(losses) if along_truth > 0.9 * along_inputs[0] else None
     return _slope(losses) if along_truth > along_inputs.max() else _curve(losses)
+
+
+def ignored(losses: Sequence[Loss]) -> Ignored | None:
+    """An input that the predictions used to follow and no longer do, while they follow the rest."""
+    predictions = [
+        loss._replace(errors=loss.errors + loss.sample.y * loss.sample.unit / loss.unit)
+        for loss in losses
+    ]
+    inputs = losses[0].sample.inputs
+    effects = np.array(
+        [[_main_effect(each, j) for each in predictions] for j in range(len(inputs))]
+    )
+    variances = np.mean([each.errors.var(axis=1) for each in predictions], axis=0)
+    before, now = effects.mean(axis=1).T
+    faded = np.flatnonzero((before > _LEAST_EFFECT * variances[0]) & (now <= before / 4))
+    # Predictions that have lost several inputs, or their only one, are scrambled or flat.
+    if len(faded) != 1 or len(inputs) == 1:
+        return None
+    j = faded[0]
+    effect = effects[j].mean(axis=0)
+    rest, share = variances - effect, (before[j] - now[j]) / np.diff(mean_squares(losses)).mean()
+    is_gone = now[j] <= before[j] / 10 and agree(effects[j] @ (0.5, -1), len(inputs))
+    if is_gone and share >= _LEAST_SHARE and rest[1] >= rest[0] / 4 > 0:
+        return Ignored(share, inputs[j], *np.maximum(effect, 0) / variances)
+    return None
+
+
+def is_rescaled(losses: Sequence[Loss]) -> bool:
+    """Whether the predictions moved by a line in the true output, and by little else."""
+    pooled = _pooled_moves(losses)
+    return _along_truth(pooled) >= 0.85 * float(pooled.errors[1].var())
+
+
+def _along_truth(pooled: Loss) -> float:
+    y = pooled.sample.y - pooled.sample.y.mean()
+    return float((pooled.errors[1] @ y) ** 2 / (len(y) * (y @ y))) if y.any() else 0.0
 
 
 def _pooled_moves(losses: Sequence[Loss]) -> Loss:

@@ -44,6 +44,27 @@ def suspects(
     return list(worst.values())
 
 
+def left_out(
+    before: Sequence[Record], now: Sequence[Record], named: str | None = None
+) -> tuple[list[Record], list[str]]:
+    """The cases that did not succeed, and why others cannot be compared."""
+    chosen = _chosen(now, named)
+    failed = [record for record in chosen if record.status not in ("ok", "skipped")]
+    return failed, _problems(before, chosen)
+
+
+def _chosen(now: Sequence[Record], named: str | None) -> list[Record]:
+    return [r for r in now if not r.against and (not named or named in names_of(r))]
+
+
+def _problems(before: Sequence[Record], chosen: list[Record]) -> list[str]:
+    """The gate's, less those that only say that too little was compared."""
+    keys = {record.key for record in chosen}
+    earlier = [_as_gated(record) for record in before if record.key in keys]
+    problems = pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems
+    return [text for text in problems if not text.startswith(("Fewer than", "Nothing was"))]
+
+
 def behind_a_failure(found: Sequence[Suspect], most: int) -> list[Suspect]:
     """The first few cells that clearly got worse, from as many functions as there are."""
     regressed = [suspect for suspect in found if suspect.method_regressed]
@@ -97,7 +118,7 @@ def _ranked(
 
 def _why_none(before: Sequence[Record], now: Sequence[Record], named: str | None) -> str:
     own = [record for record in now if not record.against]
-    chosen = [record for record in own if not named or named in names_of(record)]
+    chosen = _chosen(now, named)
     if named and not chosen:
         cases = first_few(dict.fromkeys(record.case_name for record in own), 3)
         return (
@@ -107,13 +128,10 @@ def _why_none(before: Sequence[Record], now: Sequence[Record], named: str | None
     if chosen and all(record.status != "ok" for record in chosen):
         first = chosen[0]
         return f"{first.name} has no scores to explain ({first.status}): {first.error}"
-    keys = {record.key for record in chosen}
-    earlier = [_as_gated(record) for record in before if record.key in keys]
-    if not earlier:
-        cases = first_few(record.name for record in chosen) or "this run"
-        return (
-            f"The earlier side has no result for {cases}. "
-            "Give two runs of the same methods, functions and settings."
-        )
-    problems = pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems
-    return f"The two sides cannot be compared: {problems[0]}"
+    if problems := _problems(before, chosen):
+        return f"The two sides cannot be compared: {problems[0]}"
+    cases = first_few(record.name for record in chosen) or "this run"
+    return (
+        f"The earlier side has no scores for {cases}. "
+        "Give two runs of the same methods, functions and settings."
+    )
