@@ -81,7 +81,7 @@ def _explained(
 
 
 def _details(diagnosis: Diagnosis, old: Results) -> Iterator[Block]:
-    case, _, cell, _ = diagnosis.suspect
+    case, _, cell, *_ = diagnosis.suspect
     others = (pair for pair in cell.pairs if pair is not case)
     yield from words.changes([case, *others], has_warnings=old.run is not None)
     yield words.scores_table(case)
@@ -162,9 +162,10 @@ def _write_page(
     sides = Table(["", "results", "commit", "started"], rows, text_columns=4)
     sections.append(Section("The two sides", [sides, *closing]))
     first, page = diagnoses[0], new.path / PAGE_NAME
-    tone = "failed" if first.suspect.method_regressed else "plain"
+    tone = "failed" if first.suspect.method_regressed or opening else "plain"
+    lead = [*words.findings(first), *(each.text for each in opening if isinstance(each, Heading))]
     try:
-        write_sections(page, words.headline(first), [*words.findings(first)], sections, tone)
+        write_sections(page, words.headline(first), lead, sections, tone)
     except OSError as error:  # A read-only archive can still be explained.
         return f"{page} was not written: {error.strerror}."
     return f"Figures: {shell.relative(page) if page.is_relative_to(Path.cwd()) else page}"

@@ -9,9 +9,9 @@ from pytest_vlse.errors import InputError, counted
 from pytest_vlse.report.blocks import as_text
 from pytest_vlse.report.history import KEY, drift, history_blocks, track_blocks
 from pytest_vlse.results import history as sources
-from pytest_vlse.results import journal
 from pytest_vlse.results.history import Snapshot
 from pytest_vlse.results.run import parse_rules
+from pytest_vlse.scores import TIMINGS
 
 _SHALLOW = "This clone is shallow, so older commits are missing. Run: git fetch --unshallow"
 
@@ -54,21 +54,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _runs(paths: list[Path]) -> Iterator[Snapshot]:
-    if len(paths) == 1:
-        journals = sorted(paths[0].glob(f"*/{journal.FILE_NAME}"), key=_start)
-        found = [path.parent for path in journals]
-        if len(found) < 2:
-            raise InputError(
-                f"A history needs two runs or more, and {paths[0]} does not hold them. Give "
-                "several report folders, oldest first, or a baseline file that is in git."
-            )
-        paths = found
-    return sources.of_paths(paths)
-
-
-def _start(path: Path) -> tuple[str, int]:
-    """When a journal's run began. Quick runs can begin in the same second."""
-    return journal.read(path.parent).header.provenance.started, path.stat().st_mtime_ns
+    return sources.of_runs_in(paths[0]) if len(paths) == 1 else sources.of_paths(paths)
 
 
 def _why_empty(history: History, path: Path, score: str | None) -> str:
@@ -78,7 +64,8 @@ def _why_empty(history: History, path: Path, score: str | None) -> str:
         cause = history.steps[-1].remark.removeprefix("skipped: ")
         return f"No version of {path} is a readable baseline. Of the last: {cause}."
     if score:
-        return f"No case has the score {score!r}. A baseline holds no times; report folders do."
+        hint = " A baseline holds no times; report folders do." if score in TIMINGS else ""
+        return f"No case has the score {score!r}.{hint}"
     return "No case has a score to follow. Name one with --score."
 
 

@@ -1,7 +1,7 @@
 """A case before and after, in words and tables."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -26,14 +26,14 @@ _ENDS = {  # the points that come first along an axis, and those that come last
 
 
 def headline(diagnosis: Diagnosis) -> str:
-    case, metric, cell, _ = diagnosis.suspect
+    case, metric, cell, *_ = diagnosis.suspect
     own = cell.over_own[cell.pairs.index(case)]
     return f"{case.after.name}: {metric} is {_change(own)}."
 
 
 def findings(diagnosis: Diagnosis) -> Iterator[str]:
     """What happened in the case's cell, and what the predictions show of why."""
-    case, metric, cell, regressed = diagnosis.suspect
+    case, metric, cell, regressed, is_real = diagnosis.suspect
     count = len(cell.pairs)
     if count > 1:
         worse = int((cell.over_own > cell.allowance).sum())
@@ -46,9 +46,11 @@ def findings(diagnosis: Diagnosis) -> Iterator[str]:
     if count < FEWEST_TO_TEST:
         yield f"With fewer than {FEWEST_TO_TEST} replicates, a loss cannot be told from chance."
     elif not regressed:
-        method = case.after.method
-        yield f"The gate finds no regression in these scores of {method}, so no cause is sought."
-        return
+        passed = f"The gate finds no regression in these scores of {case.after.method}"
+        if not is_real:
+            yield f"{passed}, so no cause is sought."
+            return
+        yield f"{passed}, but it is strict, and this cell's replicates agree on a loss."
     yield from _of_errors(diagnosis, metric)
     if diagnosis.intervals:
         yield _of_intervals(diagnosis.intervals, case.after.cell.settings.level)
@@ -90,9 +92,10 @@ def changes(pairs: Sequence[Pair], has_warnings: bool) -> Iterator[str]:
         )
         yield f"Parameters that changed: {first_few(each, 20)}."
     texts = dict.fromkeys(text for pair in pairs for record in pair for text in record.warnings)
-    counts = [
-        (text, *(sum(text in p[side].warnings for p in pairs) for side in (0, 1))) for text in texts
-    ]
+    before_counts, now_counts = (
+        Counter(text for pair in pairs for text in pair[side].warnings) for side in (0, 1)
+    )
+    counts = [(text, before_counts[text], now_counts[text]) for text in texts]
     changed = sorted((each for each in counts if each[1] != each[2]), key=lambda each: -each[2])
     for text, before, now in changed[:3]:
         earlier = f" ({before} before)" if has_warnings else ""

@@ -30,8 +30,10 @@ def drift(history: History, method: str) -> str:
     for score, points in history.tracks[method].points.items():
         first, *later = points
         if any(points[step].ratio is not None for step in later):
-            since = history.steps[first].name
-            totals.append(f"{percent(points[later[-1]].level)} in {score} since {since}")
+            since, level = history.steps[first].name, points[later[-1]].level
+            # In words too, since a fall in a score such as NSE would read as a loss.
+            way = "" if abs(level - 1) < 0.0005 else " (worse)" if level > 1 else " (better)"
+            totals.append(f"{percent(level)} in {score} since {since}{way}")
     return f"total drift {', '.join(totals)}." if totals else "nothing can be compared."
 
 

@@ -10,6 +10,8 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.results import baseline, journal
 from pytest_vlse.results.record import Record
 
+_JOURNALS = f"*/{journal.FILE_NAME}"
+
 
 class Origin(NamedTuple):
     name: str  # a commit, or a path
@@ -45,6 +47,24 @@ def of_paths(paths: Sequence[Path]) -> Iterator[Snapshot]:
             yield Snapshot(origin, run.records(), run.plan.versions)
 
 
+def of_runs_in(parent: Path) -> Iterator[Snapshot]:
+    """The report folders in a folder, in the order in which they began."""
+    headers = {path: journal.read(path.parent).header for path in parent.glob(_JOURNALS)}
+    if len(headers) < 2:
+        raise InputError(
+            f"A history needs two runs or more, and {parent} does not hold them. Give "
+            "several report folders, oldest first, or a baseline file that is in git."
+        )
+    # Quick runs can begin in the same second.
+    for path in sorted(
+        headers, key=lambda p: (headers[p].provenance.started, p.stat().st_mtime_ns)
+    ):
+        if headers[path].request.shard:
+            yield Snapshot(Origin(str(path.parent), remark="skipped: it is only a shard"))
+        else:
+            yield from of_paths([path.parent])
+
+
 def of_commits(file: Path) -> Iterator[Snapshot]:
     """A baseline at each commit that changed it, then in the work tree if it differs there.
 
@@ -55,7 +75,9 @@ def of_commits(file: Path) -> Iterator[Snapshot]:
     name = file.relative_to(repository.root).as_posix()
     with TemporaryDirectory() as scratch:
         last = None
-        for version in reversed(repository.versions(name, Path(scratch))):
+        for version in reversed(
+            repository.versions(repository.committed_name(name), Path(scratch))
+        ):
             last = repository.snapshot(version, Path(scratch))
             yield last
     if file.is_file():
@@ -91,6 +113,16 @@ class _Repository:
 
     def text(self, *arguments: str) -> str:
         return (self._output(*arguments) or b"").decode(errors="surrogateescape")
+
+    def committed_name(self, path: str) -> str:
+        """What HEAD calls a file, which differs after a `git mv` that is not yet committed."""
+        return self._renames("diff-index", "--cached", "HEAD").get(path, path)
+
+    def _renames(self, command: str, *sides: str) -> dict[str, str]:
+        """Each new name's former name."""
+        options = "-z", "-M", "--name-status", "--diff-filter=R"
+        fields = self.text(command, *options, *sides).split("\0")
+        return dict(zip(fields[2::3], fields[1::3], strict=False))
 
     def versions(self, path: str, scratch: Path) -> list[_Version]:
         """The commits that changed a file under any of its names, newest first."""
@@ -135,10 +167,9 @@ class _Repository:
         twin = path.removesuffix(".gz") if path.endswith(".gz") else f"{path}.gz"
         if self._has(parent, twin):
             return twin
-        difference = "diff-tree", "-r", "-z", "-M", "--name-status", parent, added.commit
-        renames = self.text(*difference, "--diff-filter=R").split("\0")
-        if former := dict(zip(renames[2::3], renames[1::3], strict=False)).get(path):
+        if former := self._renames("diff-tree", "-r", parent, added.commit).get(path):
             return former
+        difference = "diff-tree", "-r", "-z", "-M", "--name-status", parent, added.commit
         deleted = self.text(*difference, "--diff-filter=D").split("\0")[1::2]
         methods = {record.method for record in self.snapshot(added, scratch).records}
         alike = [

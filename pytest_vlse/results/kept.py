@@ -103,8 +103,17 @@ def packed(record: Record, sample: Sample) -> Kept:
         for points in (sample.x, sample.x_train)
     )
     outputs = np.nan_to_num(rows).clip(-LARGEST, LARGEST).astype("<f4").tobytes()
-    facts = sample.origin, sample.unit, tuple(sample.inputs), tuple(map(tuple, sample.categories))
-    return Kept(*record.key, signature(record), *facts, x, x_train, outputs)
+    return Kept(
+        *record.key,
+        scores=signature(record),
+        origin=sample.origin,
+        unit=sample.unit,
+        inputs=tuple(sample.inputs),
+        categories=tuple(map(tuple, sample.categories)),
+        x=x,
+        x_train=x_train,
+        outputs=outputs,
+    )
 
 
 def _evenly(count: int, d: int) -> NDArray[np.intp]:

@@ -64,6 +64,12 @@ def test_the_words_name_the_planted_cause_and_no_other(planted, plant, words):
     assert [cause for cause in CAUSES if cause in text] == [c for c in CAUSES if c in words]
 
 
+def test_a_clear_loss_is_explained_though_the_gate_lets_it_pass(project, planted):
+    project.pytester.makeini("[pytest]\nvlse_alpha = 1e-15")
+    text = planted("0.1 * noise + 0.12 + 0.01 * vlse_case.replicate, 0.16")
+    assert re.search("no regression.*agree on a loss.\n(.*\n)?Bias", text)
+
+
 def test_rescaling_is_not_blamed_on_where_it_hurts_most(planted):
     text = planted("0.1 * noise - 2 * y, 0.1", "before", "ramp")
     assert ("Bias: predictions are too low" in text, "The error is" in text) == (True, False)
@@ -187,6 +193,18 @@ def test_only_regressions_are_explained_unasked(project, planted, monkeypatch):
     assert explain_regressions(*folders) == []
     planted("0.1 * noise + (vlse_case.d == 3), 0.1")
     assert re.findall(r"mine on (\w+)", as_text(explain_regressions(*folders))) == ["ramp"]
+
+
+def test_the_history_of_a_working_folder_leaves_out_reruns_and_shards(project):
+    project.run("--vlse")
+    project.setenv("HARM", "2")
+    project.run("--vlse")
+    project.setenv("HARM", "9")
+    project.run("--vlse", "-k", "bowl-5d-r1")
+    project.run("--vlse-shard=1/2")
+    text = project.vlse("history", ".vlse")[1]
+    assert "total drift +100.0% in rmspe" in text
+    assert re.findall("skipped: (.*)", text) == ["it only reruns 1 case.", "it is only a shard."]
 
 
 def test_the_rerun_shows_the_baseline_beside_today(saved):

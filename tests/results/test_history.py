@@ -145,7 +145,7 @@ def test_renames_compression_and_bad_commits(repository, shown):
     commit("Rename")
     write("last.json.gz", cases(a=2.42, b=154, c=10))
     text = shown("last.json.gz")
-    assert f"mine: total drift +142.0% in rmspe since {first}." in text
+    assert f"mine: total drift +142.0% in rmspe since {first} (worse)." in text
     assert re.search(rf"{worse} .* Loosen +6 +\+10.0%\* +\+10.0%", text)
     assert re.search(r"uncommitted +18 +\+100.0%\*", text)
     assert f"{broken}: skipped: it has merge-conflict markers" in text
@@ -165,6 +165,13 @@ def test_a_merged_branch_is_one_step_and_a_copy_has_no_past(repository):
     git("config", "log.follow", "true")
     for name, subjects in (("b.json", ["Start", "Merge"]), ("copy.json", ["Copy"])):
         assert [each.origin.subject for each in history.of_commits(Path(name))] == subjects
+
+
+def test_a_rename_that_is_only_staged(repository, shown):
+    commit("Start", records=cases(a=1))
+    commit("Loosen", records=cases(a=2))
+    git("mv", "b.json", "c.json")
+    assert "total drift +100.0%" in shown("c.json")
 
 
 def test_from_format_1_to_2(repository, shown):

@@ -90,7 +90,7 @@ def _basis(suspect: Suspect) -> tuple[Basis, list[Pair]]:
     if len(pairs) < FEWEST_TO_TEST:
         if losses.min() >= _LARGE_LOSS:
             return "few", pairs
-    elif suspect.method_regressed:
+    elif suspect.is_real:
         if np.median(losses) > ROUNDING and agree(losses, alpha=0.025):
             return "cell", pairs
         if losses[pairs.index(suspect.case)] - np.median(losses) >= 2 * _LARGE_LOSS:
@@ -148,7 +148,7 @@ def _place(losses: list[Loss], has_all_runs: bool) -> Region | None:
 def _intervals(suspect: Suspect, before: Samples, now: Samples) -> Intervals | None:
     pairs = _having(suspect.cell.pairs, "interval_score")
     is_tested = len(pairs) >= FEWEST_TO_TEST
-    if not pairs or (is_tested and not suspect.method_regressed):
+    if not pairs or (is_tested and not suspect.is_real):
         return None
     old, new = np.array([[record.scores["ecp"] for record in pair] for pair in pairs]).T
     level, least = suspect.case.after.cell.settings.level, 0.02 if is_tested else 0.15

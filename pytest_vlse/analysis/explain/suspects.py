@@ -24,6 +24,7 @@ class Suspect(NamedTuple):
     metric: str  # the gated score by which it was chosen
     cell: CellChange
     method_regressed: bool  # whether the gate finds a regression anywhere in this method
+    is_real: bool  # that, or the cell's replicates agree on a loss, allowing for the other cells
 
 
 def suspects(
@@ -101,6 +102,7 @@ def _ranked(
     everything = weigh_pairs(pair_up(before, now, partial=True), rules)
     weighed = [each for each in everything if each[0].metric != SPEED]  # No prediction shows why.
     regressed = {series.method for series, findings in weighed if findings.failed}
+    cells = sum(len(series.cells) for series, _ in weighed)
     scored = []
     for series, findings in weighed:
         confirmed = findings.by_kind["cell"].regressed[series.group_of_cell["cell"]]
@@ -111,8 +113,11 @@ def _ranked(
             if chosen:
                 case = cell.pairs[max(chosen, key=cell.over_own.__getitem__)]
                 loss = cell.over_own[chosen].mean()
-                suspect = Suspect(case, series.metric, cell, series.method in regressed)
-                scored.append(((findings.failed, bool(is_confirmed), loss), suspect))
+                failed = series.method in regressed
+                is_clear = bool(agree(cell.over_own - cell.allowance, cells))
+                suspect = Suspect(case, series.metric, cell, failed, failed or is_clear)
+                rank = findings.failed, bool(is_confirmed), suspect.is_real, loss
+                scored.append((rank, suspect))
     return [suspect for _, suspect in sorted(scored, key=lambda each: each[0], reverse=True)]
 
 

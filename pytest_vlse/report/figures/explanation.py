@@ -32,7 +32,7 @@ _MOST_DOTS = 400  # in each of the inputs' panels; the lines use every point
 
 
 def explanation_charts(diagnosis: Diagnosis, stem: str) -> Iterator[Chart]:
-    case, metric, cell, _ = diagnosis.suspect
+    case, metric, cell, *_ = diagnosis.suspect
     both = {"before": diagnosis.before, "now": diagnosis.now}
     sides = {name: sample for name, sample in both.items() if sample}
     if sides:

@@ -37,8 +37,8 @@ def _draw(history: History, method: str) -> Figure:
     ticks = _ticks(len(history.steps), list(moves))
     names = [label(history.steps[step].name, 24) for step in ticks]
     below = 0.72 * max(map(inches, names)) + 0.2
-    seen = {point.moved for track in scores.values() for point in track.values()}
-    legend = {move: look for move, look in _MOVES.items() if move in seen}
+    seen: set[str] = {point.moved for track in scores.values() for point in track.values()}
+    legend: dict[str, Look] = {move: look for move, look in _MOVES.items() if move in seen}
     sheet = Sheet(WIDTH, _HEIGHT * len(scores) + below, legend)
     left = max(0.6, below - 0.2)
     for row, (score, track) in enumerate(scores.items()):
