@@ -1,12 +1,14 @@
 """`cache=`: each point is simulated once, and never by another simulator than today's."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,23 @@ CHANGES = {
     "memoized": "k = functools.cache(lambda: GAIN)\nf = lambda x: x[:, 0] * k()",
     "vectorized": "g = np.vectorize(lambda a: a * GAIN)\nf = lambda x: g(x[:, 0])",
     "environment": "os.environ['K'] = 'GAIN'\nf = lambda x: x[:, 0] * float(os.environ['K'])",
+    "environment, through a helper": (
+        "os.environ['K'] = 'GAIN'\ndef setting(name): return float(os.environ[name])\n"
+        "f = lambda x: x[:, 0] * setting('K')"
+    ),
+    "environment, by a prefix": (
+        "os.environ['SIM_K'] = 'GAIN'\n"
+        "f = lambda x, name='K': x[:, 0] * float(os.getenv(f'SIM_{name}'))"
+    ),
+    "evaluated": "K, LAW = GAIN, 'K * 1'\nf = lambda x: x[:, 0] * eval(LAW)",
+    "order of a dictionary": (
+        "D = dict(sorted({'a': 2, 'b': 3}.items(), reverse=GAIN > 2))\n"
+        "f = lambda x: x[:, 0] * next(iter(D.values()))"
+    ),
+    "order of parameters": (
+        "g = (lambda a, b: a) if GAIN == 2 else (lambda b, a: b)\n"
+        "f = lambda x: x[:, 0] * g(a=2, b=3)"
+    ),
     "beside a counter": (
         "class S:\n def __init__(s): s.k, s.n = GAIN, 0\n"
         " def __call__(s, x): s.n += 1; return x[:, 0] * s.k\nf = S()"
@@ -70,6 +89,7 @@ CHANGES = {
 @pytest.mark.parametrize("source", CHANGES.values(), ids=CHANGES)
 def test_a_change_of_code_or_values_is_simulated_anew_and_nothing_is_lost(source, monkeypatch):
     monkeypatch.setenv("K", "")
+    monkeypatch.setenv("SIM_K", "")
     build(source.replace("GAIN", "2.0"))(X)
     with pytest.warns(RuntimeWarning, match="sim has changed"):
         assert build(source.replace("GAIN", "3.0"))(X) == pytest.approx(3 * X[:, 0])
@@ -95,6 +115,25 @@ FILES = {
         "print({})",
         "import sys\n" + SHELL.format("[sys.executable, '-SB', '-m', 'main']"),
     ),
+    "after an equals sign": ("k", "{}", SHELL.format("['dd', 'if=k', 'status=none']")),
+    "after cd": ("sub/run", "echo {}", SHELL.format("'cd sub && sh run', shell=True")),
+    "what a script names": ("k.txt", "{}", SHELL.format("['sh', 'outer.sh']")),
+    "module of a package": (
+        "sub/solver.py",
+        "print({})",
+        "import sys\n" + SHELL.format("[sys.executable, '-SB', '-m', 'sub.solver']"),
+    ),
+    "imported by name": (
+        "physics.py",
+        "K = {}",
+        "import importlib, physics\nf = lambda x: x * importlib.import_module('physics').K",
+    ),
+    "data read before the first run": (
+        "sub/k.txt",
+        "{}",
+        "k = functools.cache(lambda: np.loadtxt(os.path.join('sub', 'k.txt')))\nk()\n"
+        "f = lambda x: x[:, 0] * k()",
+    ),
     "program": ("solve", "#!/bin/sh\necho {}", SHELL.format("['solve']")),
 }
 
@@ -104,6 +143,10 @@ FILES = {
 def test_a_change_of_a_file_is_simulated_anew(name, text, source, monkeypatch):
     monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
     Path("main.py").write_text("import physics")
+    Path("outer.sh").write_text("sh inner.sh")
+    Path("inner.sh").write_text("cat k.txt")
+    Path("sub").mkdir()
+    Path("sub/__init__.py").touch()
     for gain, runs in ((2, 3), (3, 3), (2, 0)):
         Path(name).write_text(text.format(gain))
         Path(name).chmod(0o755)
@@ -124,6 +167,87 @@ def test_a_simulators_own_input_and_output_files_are_no_change():
     for _ in range(2):
         assert build(source)(X) == pytest.approx(2 * X[:, 0])
     assert Path("log.txt").read_text().count("ran") == 3
+
+
+@pytest.mark.parametrize(
+    "gain",
+    [
+        "1 + os.path.exists('more/extra.txt')",
+        "1 + len(os.listdir('more'))",
+        "1 + len(glob.glob('more/*'))",
+    ],
+)
+def test_a_file_that_arrives_is_a_change(gain):
+    Path("more").mkdir()
+    source = f"import glob\nf = lambda x: x[:, 0] * ({gain})"
+    build(source)(X)
+    Path("more/extra.txt").touch()
+    with pytest.warns(RuntimeWarning, match="more"):
+        assert build(source)(X) == pytest.approx(2 * X[:, 0])
+
+
+def test_a_file_that_a_compiled_library_opens_counts_if_it_is_named():
+    source = (
+        "import sqlite3\ndef f(x):\n db = sqlite3.connect('steel.db')\n"
+        " (k,) = db.execute('PRAGMA user_version').fetchone()\n db.close()\n return x * k"
+    )
+    for gain in 2, 3:
+        with closing(sqlite3.connect("steel.db")) as db:
+            db.execute(f"PRAGMA user_version = {gain}")
+        with warnings.catch_warnings(action="ignore"):
+            assert build(source)(X) == pytest.approx(gain * X[:, 0])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses sh")
+def test_a_variable_that_a_script_reads_counts_and_one_of_the_machine_does_not(monkeypatch):
+    Path("run.sh").write_text("echo $MESH; cd $TMPDIR")
+    for mesh, folder, runs in ("2", ".", 3), ("2", "..", 0), ("3", ".", 3):
+        monkeypatch.setenv("MESH", mesh)
+        monkeypatch.setenv("TMPDIR", folder)
+        function = build(SHELL.format("['sh', 'run.sh']"))
+        with warnings.catch_warnings(action="ignore"):
+            assert function(X) == pytest.approx(float(mesh) * X[:, 0])
+        assert len(function.calls) == runs
+
+
+def test_runs_from_a_table_that_was_loaded_before_its_edit_are_not_served_later():
+    source = FILES["data read once"][2]
+    Path("k.txt").write_text("2")
+    (notebook := build(source))(X[:1])
+    Path("k.txt").write_text("3")
+    with warnings.catch_warnings(action="ignore"):
+        assert notebook(X) == pytest.approx(2 * X[:, 0])
+        assert build(source)(X) == pytest.approx(3 * X[:, 0])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses sh")
+def test_a_run_during_which_its_table_was_edited_is_not_served():
+    source = (
+        "def f(x):\n k = np.loadtxt('k.txt')\n"
+        " if x[0, 0] == 0.3 and k == 2: os.system('echo 3 > k.tx?')\n return x * k"
+    )
+    Path("k.txt").write_text("2")
+    build(source)(X)
+    with pytest.warns(RuntimeWarning, match="k.txt"):
+        assert build(source)(X) == pytest.approx(3 * X[:, 0])
+
+
+def test_files_that_are_named_but_are_no_inputs_cost_no_runs():
+    source = (
+        "import tempfile\n__file__ = os.path.abspath('study.py')\n"
+        "inner = vlse.Function('inner', np.sin, [0], [1], cache='runs')\n"
+        "def f(x):\n"
+        " with tempfile.TemporaryDirectory() as folder:\n"
+        "  np.savetxt(os.path.join(folder, 'in.txt'), x, header=__file__)\n"
+        " if x[0, 0] == 0.2: np.savetxt('odd.log', x)\n"
+        " return inner(x)"
+    )
+    for text, runs in ("one", 3), ("two", 0):
+        for name in "study.py", "in.txt", "odd.log":
+            Path(name).write_text(text)
+        function = build(f"import pytest_vlse as vlse\n{source}")
+        assert function(X) == pytest.approx(np.sin(X[:, 0]))
+        assert len(function.calls) == runs
 
 
 def test_a_declared_folder_and_the_box_count_too():

@@ -25,6 +25,7 @@ def read(code: CodeType) -> Reading:
     found = Reading(0, set(), set(code.co_names), set(), set(), set())
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     told: list[object] = [code.co_argcount, code.co_exceptiontable.hex()]
+    told += code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]  # Callers may name them.
     for position, step in enumerate(steps):
         operand = _operand(step, code)
         if isinstance(operand, CodeType):
@@ -34,8 +35,9 @@ def read(code: CodeType) -> Reading:
                 mine.update(theirs)
         elif isinstance(operand, frozenset):
             operand = sorted(map(repr, operand))
-        elif step.opname == "LOAD_CONST" and isinstance(operand, str):
-            found.texts.add(operand)
+        elif step.opname == "LOAD_CONST":
+            constants = operand if isinstance(operand, tuple) else [operand]
+            found.texts.update(text for text in constants if isinstance(text, str))
         elif step.opname == "IMPORT_NAME":
             level, names = (earlier.argval for earlier in steps[position - 2 : position])
             found.imports.add((operand, names or (), level))

@@ -5,6 +5,7 @@ The user's own code is opened. An installed library is known by its name and rel
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from pytest_vlse.functions.cache import bytecode, files
+from pytest_vlse.functions.cache.mentions import Mentions
 
 Parts = dict[str, Any]  # The keys that are not the user's own names have a space in them.
 
@@ -60,7 +62,8 @@ def home_of(definition: FunctionType | type) -> object:
     return definition.__globals__.get("__name__")
 
 
-def of_function(function: FunctionType) -> Parts:
+def of_function(function: FunctionType, mentioned: Mentions) -> Parts:
+    """Its texts and names are added to `mentioned`."""
     captured = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # a variable that is assigned later
@@ -69,6 +72,12 @@ def of_function(function: FunctionType) -> Parts:
         return captured | {"its library": f"{release} {function.__code__.co_qualname}"}
     code, known = bytecode.read(function.__code__), function.__globals__
     captured |= {name: known[name] for name in code.globals if name in known}
+    mentioned.texts |= code.texts
+    mentioned.names |= code.attributes
+    if code.globals & {"eval", "exec", "globals"}:
+        texts = code.texts | {value for value in captured.values() if isinstance(value, str)}
+        words = set(re.findall(r"\w+", " ".join(texts)))
+        captured |= {name: known[name] for name in words & known.keys()}
     parts = {
         name: value if name in code.passed_on else _narrowed(value, code.attributes)
         for name, value in captured.items()
@@ -76,10 +85,6 @@ def of_function(function: FunctionType) -> Parts:
     for module, names, level in code.imports:
         imported = _imported(module, names, level, known)
         parts[f"import {module} {names}"] = _narrowed(imported, code.attributes)
-    if code.attributes & {"environ", "getenv"}:
-        texts = code.texts | {value for value in captured.values() if isinstance(value, str)}
-        read = (text for text in texts & os.environ.keys() if not text.startswith("PYTEST_"))
-        parts |= {f"environment variable {text}": os.environ[text] for text in read}
     return parts | {
         "its code": code.digest,
         "its defaults": (function.__defaults__, function.__kwdefaults__),
@@ -107,7 +112,7 @@ def of_module(module: ModuleType, names: set[str] | None = None) -> Parts:
 def of_object(value: Any) -> Parts:
     """What pickle would keep of it or, failing that, its attributes."""
     if value is os.environ:
-        return {}  # `of_function` takes the variables that are read.
+        return {}  # Only the variables that the code names count.
     if isinstance(value, property):
         return {"its getter": value.fget}
     if isinstance(value, ctypes.CDLL):

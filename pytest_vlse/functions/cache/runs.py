@@ -14,7 +14,9 @@ import numpy as np
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, whole_number
 from pytest_vlse.functions.cache import files, snapshot
+from pytest_vlse.functions.cache.mentions import Mentions
 from pytest_vlse.functions.cache.store import Runs, Store, Version, opened
+from pytest_vlse.results.code.names import OUTPUT
 from pytest_vlse.settings import slug
 
 Simulate = Callable[[Array], Array]
@@ -83,7 +85,7 @@ class Cache:
             if code["outputs"] != last.code["outputs"]:
                 raise InputError(f"The earlier runs of {self._name} have other outputs.")
             kin = [version for version in standing.outdated if version.lineage == last.lineage]
-            read = {name: files.content(name) for version in kin for name in version.files}
+            read = _present_files(kin)
             runs = store.all_of(kin)
             store.add(runs, Version(code, read, _lineage(standing)))
         return len(runs)
@@ -112,9 +114,10 @@ class Cache:
         if not (keys := [key for key in keys if key not in found]):
             return found
         notice = self._notice(store, standing)
-        before = standing.alike[-1].code if standing.alike else self._snapshot()
+        mentioned = Mentions()
+        before = self._snapshot(standing.alike[-1].code if standing.alike else None, mentioned)
         start = store.clock(owner)
-        with files.Inputs() as inputs:
+        with files.Inputs(mentioned) as inputs:
             outputs = simulate(np.array([json.loads(key) for key in keys]))
         read = inputs.after_call(standing.files, start, store.clock(owner))
         runs = dict(zip(keys, outputs.reshape(len(keys), -1).tolist(), strict=True))
@@ -131,26 +134,35 @@ class Cache:
             return after
         return self._snapshot(snapshot.unaltered(before, after)) | declared
 
-    def _snapshot(self, guide: Any = None) -> dict[str, snapshot.Tree]:
+    def _snapshot(
+        self, guide: Any = None, mentioned: Mentions | None = None
+    ) -> dict[str, snapshot.Tree]:
         declared = {files.portable(str(path)): files.contents(path) for path in self._depends_on}
-        return snapshot.snapshot(self._definition | {"depends_on": declared}, guide)
+        return snapshot.snapshot(self._definition | {"depends_on": declared}, guide, mentioned)
 
     def _standing(self, store: Store) -> Standing:
         versions = store.versions()
         alike = [version for version in versions if self._snapshot(version.code) == version.code]
-        now = {name: files.content(name) for name in {n for v in alike for n in v.files}}
-        current = [version for version in alike if version.files.items() <= now.items()]
+        now = _present_files(alike)
+        current = [v for v in alike if all(now[n] in (was, OUTPUT) for n, was in v.files.items())]
         return Standing(alike, current, [v for v in versions if v not in current], now)
 
     def _notice(self, store: Store, standing: Standing) -> str:
         if standing.current or (last := store.last_used(standing.outdated)) is None:
             return ""
         place = snapshot.first_difference(last.code, self._snapshot(last.code))
-        edited = [name for name, digest in last.files.items() if files.content(name) != digest]
+        edited = [n for n, was in last.files.items() if was not in (files.content(n), OUTPUT)]
         return (
             f"{self._name} has changed ({': '.join(place or edited[:1])}), so its cached runs are "
             "kept but not used. If its outputs are the same, call its reuse_cached_runs()."
         )
+
+
+def _present_files(versions: list[Version]) -> dict[str, str]:
+    """A file that some runs write, such as a log of failures, was no input of the others."""
+    seen = {entry for version in versions for entry in version.files.items()}
+    inputs = {name for name, _ in seen if (name, OUTPUT) not in seen}
+    return {name: OUTPUT for name, _ in seen} | {name: files.content(name) for name in inputs}
 
 
 def _keys(points: Array) -> list[str]:

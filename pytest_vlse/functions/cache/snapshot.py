@@ -18,6 +18,7 @@ import numpy as np
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.functions.cache import files, parts
+from pytest_vlse.functions.cache.mentions import Mentions
 
 Tree: TypeAlias = "str | list[Tree] | dict[str, Tree]"
 
@@ -27,9 +28,12 @@ _LONGEST_LIST = 64  # A longer one has a single digest.
 _ATOMS = (type(None), bool, int, float, complex, bytes, bytearray, range)
 
 
-def snapshot(definition: parts.Parts, guide: "Tree | None" = None) -> dict[str, Tree]:
+def snapshot(
+    definition: parts.Parts, guide: "Tree | None" = None, mentioned: Mentions | None = None
+) -> dict[str, Tree]:
+    """The texts and names that are met on the way are added to `mentioned`."""
     try:
-        return _Walk().whole(definition, guide)
+        return _Walk(mentioned or Mentions()).whole(definition, guide)
     except RecursionError:
         raise InputError(
             f"The formula reaches more than {MOST_VALUES:,} values, or values nested too deeply, "
@@ -59,7 +63,8 @@ def first_difference(before: Tree, after: Tree) -> list[str]:
 class _Walk:
     """Each class and plain function is opened once, at the top, however many refer to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, mentioned: Mentions) -> None:
+        self._mentioned = mentioned
         self._labels: dict[int, str] = {}
         self._namesakes: Counter[str] = Counter()
         self._waiting: list[tuple[str, Any]] = []
@@ -70,9 +75,10 @@ class _Walk:
         known = guide if isinstance(guide, dict) else {}
         tree = self._named(definition, guide)
         for label, value in self._waiting:  # It grows meanwhile.
-            opened = parts.of_class if isinstance(value, type) else parts.of_function
             if known.get(label) != SCRATCH:
-                tree[label] = self._named(opened(value), known.get(label))
+                tree[label] = self._opened(value, known.get(label))
+        label = "environment variable"
+        tree[label] = self._named(self._mentioned.variables(), known.get(label))
         return tree
 
     def _tree(self, value: Any, guide: "Tree | None") -> Tree:
@@ -81,6 +87,7 @@ class _Walk:
         if isinstance(value, np.generic):
             value = value.item()
         if type(value) is str or isinstance(value, PurePath):
+            self._mentioned.texts.add(os.fspath(value))
             return _digest(repr(files.portable(os.fspath(value))))
         if type(value) in _ATOMS:
             return _digest(repr(value))
@@ -102,8 +109,12 @@ class _Walk:
             return self._named(parts.of_module(*value), guide)
         if isinstance(value, ModuleType):
             return self._named(parts.of_module(value), guide)
+        if isinstance(value, type):
+            return self._named(parts.of_class(value), guide)
         if isinstance(value, FunctionType):
-            return self._named(parts.of_function(value), guide)
+            return self._named(parts.of_function(value, self._mentioned), guide)
+        if value is os.environ:
+            self._mentioned.names.add("environ")
         if type(value) in (np.ndarray, np.memmap):
             if value.size <= _LONGEST_LIST or value.dtype.hasobject:
                 return self._listed([value.dtype.str, value.tolist()], guide)
@@ -114,7 +125,9 @@ class _Walk:
             return _digest(repr(sorted(_folded(self._tree(entry, None)) for entry in value)))
         if type(value) in (dict, MappingProxyType):
             if all(type(key) is str for key in value):
-                return self._named(value, guide)
+                self._mentioned.texts.update(value)
+                order = {"its order": "\n".join(value)} if len(value) > 1 else {}
+                return self._named({**value, **order}, guide)
             return self._listed(list(value.items()), guide)
         return self._named(parts.of_object(value), guide)
 

@@ -16,6 +16,7 @@ from pytest_vlse.errors import InputError
 Runs = dict[str, list[float]]  # outputs, by their point as JSON
 
 _PATIENCE_SECONDS = 600
+_LOCKS = ".locks"
 _TABLES = """
 CREATE TABLE IF NOT EXISTS versions (
     id INTEGER PRIMARY KEY, lineage TEXT, code TEXT, files TEXT, UNIQUE (code, files));
@@ -115,7 +116,7 @@ class Store:
 
     def _lock_of(self, owner: str) -> Path:
         # Hidden, so that it is not taken for a part of the project's code.
-        return self._path.parent / ".locks" / owner
+        return self._path.parent / _LOCKS / owner
 
     def _ask(self, query: str, *values: object) -> list[Any]:
         with self._explained():
@@ -130,6 +131,10 @@ class Store:
                 f"The cache {self._path} cannot be used ({error}). Give cache= a folder that can "
                 "be written to. If the file is damaged, move it away."
             ) from error
+
+
+def is_store(path: Path) -> bool:
+    return path.suffix == ".sqlite" and (path.parent / _LOCKS).exists()
 
 
 def opened(path: Path) -> closing[Store]:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 
 _WRITING = os.O_WRONLY | os.O_RDWR
+LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = frozenset(
-    ("open", "os.rename", "os.remove", "subprocess.Popen", "os.system", "ctypes.dlopen")
+    ("open", "os.rename", "os.remove", "subprocess.Popen", "os.system", "ctypes.dlopen", *LISTINGS)
 )
 _listening: list["FileListener"] = []
 
@@ -42,6 +43,8 @@ class FileListener:
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Note the files of an audit event. This runs inside the user's calls, so does little."""
+        if event in LISTINGS:
+            return
         if event == "open":
             paths, writes = arguments[:1], arguments[2] & _WRITING
         elif event in ("os.rename", "os.remove"):
@@ -78,6 +81,7 @@ def words_of(command: Any, folder: Any) -> tuple[str, ...]:
     given = [command] if isinstance(command, str | bytes | os.PathLike) else command
     whole = [os.fsdecode(word) for word in given]
     words = {*whole, *(part.strip("'\"<;") for word in whole for part in word.split())}
+    words |= {word.partition("=")[2].strip("'\"") for word in words if "=" in word}
     return tuple(str(Path(os.fsdecode(folder or ""), word)) for word in words)
 
 
