@@ -224,7 +224,7 @@ def test_runs_from_a_table_that_was_loaded_before_its_edit_are_not_served_later(
 def test_a_run_during_which_its_table_was_edited_is_not_served():
     source = (
         "def f(x):\n k = np.loadtxt('k.txt')\n"
-        " if x[0, 0] == 0.3 and k == 2: os.system('echo 3 > k.tx?')\n return x * k"
+        " if x[0, 0] == 0.3 and k == 2: os.system('echo 3 | tee k.tx?')\n return x * k"
     )
     Path("k.txt").write_text("2")
     build(source)(X)
