@@ -10,7 +10,6 @@ from sklearn.exceptions import NotFittedError
 
 from pytest_vlse.emulators import GP, AutoGP
 from pytest_vlse.emulators.auto import correlation, handover, model, warps
-from pytest_vlse.emulators.auto.objective import visit
 from pytest_vlse.emulators.auto.recipes import TRENDS, Recipe
 from pytest_vlse.emulators.auto.search import Posterior
 from pytest_vlse.emulators.gp.trend import Trend
@@ -45,15 +44,9 @@ def full_member(family):
     """A posterior with every part but a trend, and two points in its space."""
     x = design(21, 3)
     y = (smooth(x) - smooth(x).min()) / np.ptp(smooth(x))
-    posterior = Posterior(Recipe(family, ~TRENDS), Trend(x[:, :0]), x, y)
+    posterior = Posterior(Recipe(family, ~TRENDS), Trend(x[:, :0]), x, y, np.zeros(3))
     centre = posterior.space.prior.centre
     return posterior, x, y, np.random.default_rng(family).normal(centre, 0.5, (2, len(centre)))
-
-
-def values(posterior, points):
-    out = np.empty(len(points))
-    visit(posterior.problem, posterior.descent, points, out)
-    return out
 
 
 def dense_value(posterior, x, y, point):
@@ -81,14 +74,14 @@ def dense_value(posterior, x, y, point):
 def test_the_posterior_is_that_of_dense_algebra(family):
     posterior, x, y, points = full_member(family)
     expected = [dense_value(posterior, x, y, point) for point in points]
-    assert_allclose(np.diff(values(posterior, points)), np.diff(expected), rtol=1e-7)
+    assert_allclose(np.diff(posterior.values(points)), np.diff(expected), rtol=1e-7)
 
 
 @pytest.mark.parametrize("family", PROFILES)
 def test_the_gradient_is_that_of_differences(family):
     posterior, _, _, (point, _) = full_member(family)
     steps = 1e-5 * np.eye(len(point))
-    expected = (values(posterior, point + steps) - values(posterior, point - steps)) / 2e-5
+    expected = (posterior.values(point + steps) - posterior.values(point - steps)) / 2e-5
     posterior.maximize([point], steps=0)
     assert_allclose(posterior.descent.slope, expected, atol=1e-5)
 

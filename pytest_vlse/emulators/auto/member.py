@@ -11,8 +11,12 @@ from pytest_vlse.emulators.auto.correlation import Factors
 from pytest_vlse.emulators.auto.recipes import Part, trend_terms
 from pytest_vlse.emulators.auto.search import Optimum
 
+# In units of the outputs' range: what rounding leaves of a prediction.
+LEAST_SD = 1e-9
 # A warped prediction is skewed. Its sd is that of the normal with as wide a 90% interval.
 _REACH = 1.645
+# Overshooting the warped outputs by a typical error adds at most this share of their range.
+_MOST_OVERSHOOT = 0.3
 # Far enough from the runs to be correlated with none, and no square of it overflows.
 _FAR = 1e30
 
@@ -38,6 +42,8 @@ class Member:
         z, (features, heights, regressors) = warped[0], self._place(x)
         self.kriging = Kriging(features, z / heights, regressors, factors, noise, True)
         errors, sds = self.kriging.leave_one_out()
+        self._ends = z.min(), z.max()
+        self._steepest = _MOST_OVERSHOOT / max(np.sqrt(np.mean((heights * errors) ** 2)), 1e-30)
         predicted, self.error_sds = self._unwarped(z - heights * errors, heights * sds)
         self.errors = y - predicted
         self._nugget = noise * self.kriging.variance
@@ -69,5 +75,7 @@ class Member:
         if Part.LOG not in self.parts:
             return z, sd
         quantiles = np.array([z - _REACH * sd, z, z + _REACH * sd])
-        low, median, high = warps.unwarp_outputs(self.table, quantiles)
+        below, above = (self._steepest * (quantiles - end) for end in self._ends)
+        unwarped = warps.unwarp_outputs(self.table, quantiles)
+        low, median, high = unwarped.clip(np.minimum(below, 0), 1 + np.maximum(above, 0))
         return median, (high - low) / (2 * _REACH)

@@ -8,9 +8,8 @@ from scipy.special import expit
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto.blend import Blend
 from pytest_vlse.emulators.auto.correlation import CAUCHY, GAUSSIAN, MATERN_32, MATERN_52
-from pytest_vlse.emulators.auto.member import Member
 from pytest_vlse.emulators.auto.recipes import Part, Recipe
-from pytest_vlse.emulators.auto.search import Optimum, Search
+from pytest_vlse.emulators.auto.search import Search
 
 _SUMS = Part.SCALES | Part.SUM
 _SHARES = _SUMS | Part.SHARES
@@ -67,29 +66,26 @@ def fit_blend(x: Array, y: Array, rng: np.random.Generator) -> Blend:
     order = np.concatenate([extremes, order[~np.isin(order, extremes)]])
     search = Search(x[order[: sizes[0]]], y[order[: sizes[0]]], rng)
     noise_share = _explore(search)
-    blend = _blend(search.found, search.x, search.y, noise_share, rng)
+    blend = Blend(search.found, search.x, search.y, noise_share, rng)
     for size in sizes[1:]:
         count, steps = _FINAL if 2 * size > _LAST_RUNS else _SEMIFINAL
         search = Search(x[order[:size]], y[order[:size]], rng)
         for optimum in blend.finalists(count):
             search.refine(optimum, steps)
-        blend = _blend(search.found, search.x, search.y, noise_share, rng)
-    return _blend(search.found, x, y, noise_share, rng) if n > sizes[-1] else blend
+        blend = Blend(search.found, search.x, search.y, noise_share, rng)
+    return Blend(search.found, x, y, noise_share, rng) if n > sizes[-1] else blend
 
 
 def _explore(search: Search) -> float:
     """Fit every recipe. Returns the share of a nugget that is taken to be noise."""
     exact = min(search.fit(recipe) for recipe in (*_PILOTS, _ROUGH))
+    first_noisy = len(search.found)
     noisy = min(search.fit(recipe.with_noise()) for recipe in _PILOTS)
+    # A search with a nugget may chance on a better optimum that owes nothing to the nugget.
+    exact = min([exact, *map(search.value_without_noise, search.found[first_noisy:])])
     recipes = [*_OTHERS] if exact - noisy < _SURELY_NOISY else []
     if exact - noisy > _PERHAPS_NOISY:
         recipes += [recipe.with_noise() for recipe in _OTHERS]
     for recipe in dict.fromkeys(recipes):
         search.fit(recipe)
     return float(expit((exact - noisy - _EVEN_ODDS) / 2)) if exact - noisy > _PERHAPS_NOISY else 0.0
-
-
-def _blend(
-    found: list[Optimum], x: Array, y: Array, noise_share: float, rng: np.random.Generator
-) -> Blend:
-    return Blend([Member(optimum, x, y) for optimum in found], x, noise_share, rng)

@@ -32,6 +32,9 @@ class Part(enum.Flag):
 
 
 TRENDS = Part.LINEAR | Part.SQUARES | Part.QUADRATIC
+_EVENING_BENDS = np.arange(-24.75, 25, 0.5)
+# A log likelihood ratio against evenly spread values.
+_CLEARLY_UNEVEN = 6.0
 
 
 class Recipe(NamedTuple):
@@ -81,6 +84,15 @@ class Space(NamedTuple):
     upper: Array
     table: Array  # The values of the parameters that stay fixed.
 
+    def around(self, bends: Array) -> "Space":
+        """The same space, centred on these warps of the inputs."""
+        if not bends.any():
+            return self
+        prior = self.prior
+        shift = np.where(prior.rows == warps.BEND, np.append(bends, 0)[prior.columns], 0)
+        moved = prior._replace(centre=prior.centre + shift)
+        return Space(moved, self.lower + shift, self.upper + shift, self.table)
+
 
 @functools.lru_cache(maxsize=1024)
 def space_of(parts: Part, d: int) -> Space:
@@ -96,6 +108,27 @@ def space_of(parts: Part, d: int) -> Space:
     table[[warps.SHARE, warps.RIDGE, warps.NOISE], d] = warps.WHOLE, warps.WHOLE, -math.inf
     prior = Prior(rows.astype(np.intp), columns.astype(np.intp), centre, spread)
     return Space(prior, lower, upper, table)
+
+
+@functools.lru_cache(maxsize=1024)
+def shape_count(parts: Part, d: int) -> int:
+    """How many parameters can bend a member towards the runs, as a trend's coefficients do."""
+    rows = space_of(parts & ~(Part.SUM | Part.SHARES | Part.NOISE), d).prior.rows
+    return int(np.count_nonzero(rows != warps.SCALE))
+
+
+def evening_bends(x: Array) -> Array:
+    """For inputs in [0, 1], the warp that spreads each one's values evenly, if they are far from it.
+
+    Whoever spaced an input's values logarithmically expects the output to follow its logarithm.
+    """
+    bends, growths = np.zeros(x.shape[1]), np.expm1(_EVENING_BENDS)
+    for k in np.flatnonzero(abs(np.median(x, axis=0) - 0.5) > 0.3):
+        values = np.unique(x[:, k])[1:-1, None]
+        log_slopes = (np.log(growths / _EVENING_BENDS) - np.log1p(growths * values)).sum(axis=0)
+        if log_slopes.max() > _CLEARLY_UNEVEN:
+            bends[k] = _EVENING_BENDS[log_slopes.argmax()]
+    return bends
 
 
 def trend_terms(parts: Part, x: Array) -> Array:

@@ -9,7 +9,15 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.algebra.descent import Descent
 from pytest_vlse.emulators.auto import warps
 from pytest_vlse.emulators.auto.objective import Prior, new_problem, visit
-from pytest_vlse.emulators.auto.recipes import TRENDS, Part, Recipe, space_of, trend_terms
+from pytest_vlse.emulators.auto.recipes import (
+    TRENDS,
+    Part,
+    Recipe,
+    evening_bends,
+    shape_count,
+    space_of,
+    trend_terms,
+)
 from pytest_vlse.emulators.gp.trend import Trend
 
 _STEPS = 60
@@ -38,6 +46,7 @@ class Search:
         self.found: list[Optimum] = []
         slopes = np.linalg.lstsq(x - x.mean(axis=0), y, rcond=None)[0]
         self._direction = slopes / max(float(np.linalg.norm(slopes)), 1e-12)
+        self._bends = evening_bends(x)
         self._trends: dict[Part, Trend | None] = {}
 
     def fit(self, recipe: Recipe) -> float:
@@ -55,6 +64,13 @@ class Search:
             starts += posterior.likeliest(self._draw(default, prior), recipe.fresh_starts)
         return self._descend(posterior, starts, _STEPS)
 
+    def value_without_noise(self, optimum: Optimum) -> float:
+        """The value of an optimum's other parameters, once its nugget is taken away."""
+        recipe = optimum.recipe._replace(parts=optimum.recipe.parts & ~Part.NOISE)
+        posterior = Posterior(recipe, optimum.trend, self.x, self.y, self._bends)
+        prior = posterior.space.prior
+        return float(posterior.values(optimum.table[prior.rows, prior.columns][None])[0])
+
     def refine(self, optimum: Optimum, steps: int) -> None:
         """Add to `found` the optimum near one for fewer runs. More runs may call for a nugget."""
         if posterior := self._posterior(optimum.recipe.with_noise()):
@@ -70,13 +86,16 @@ class Search:
         return value
 
     def _posterior(self, recipe: Recipe) -> "Posterior | None":
-        parts, kind = recipe.parts, recipe.parts & TRENDS
-        if parts not in _PLAIN and len(space_of(parts, self.x.shape[1]).lower) > _MOST_PARAMETERS:
+        parts, kind, (n, d) = recipe.parts, recipe.parts & TRENDS, self.x.shape
+        if parts not in _PLAIN and len(space_of(parts, d).lower) > _MOST_PARAMETERS:
             return None
         if kind not in self._trends:
             self._trends[kind] = self._trend(kind)
-        trend = self._trends[kind]
-        return Posterior(recipe, trend, self.x, self.y) if trend else None
+        trend, shapes = self._trends[kind], shape_count(parts, d)
+        # Enough such parameters pass through any runs, and would claim to be certain.
+        if not trend or (shapes and shapes + trend.size + 1 >= n):
+            return None
+        return Posterior(recipe, trend, self.x, self.y, self._bends)
 
     def _trend(self, kind: Part) -> Trend | None:
         """The trend of this kind, or None if the runs are too few or too uneven to test it."""
@@ -99,19 +118,24 @@ class Search:
 class Posterior:
     """The posterior density of one recipe's parameters."""
 
-    def __init__(self, recipe: Recipe, trend: Trend, x: Array, y: Array) -> None:
-        self.recipe, self.trend, self.space = recipe, trend, space_of(recipe.parts, x.shape[1])
+    def __init__(self, recipe: Recipe, trend: Trend, x: Array, y: Array, bends: Array) -> None:
+        self.recipe, self.trend = recipe, trend
+        self.space = space_of(recipe.parts, x.shape[1]).around(bends)
         regressors = trend.regressors(trend_terms(recipe.parts, x))
         features = x.shape[1] + (Part.RIDGE in recipe.parts)
         prior, lower, upper, table = self.space
         self.problem = new_problem(x, y, regressors, recipe.family, features, prior, table)
         self.descent = Descent.within(lower, upper)
 
-    def likeliest(self, points: Array, count: int) -> list[Array]:
-        """The best few of these points."""
+    def values(self, points: Array) -> Array:
+        """-2 log posterior at each point, less a constant."""
         values = np.empty(len(points))
         visit(self.problem, self.descent, points, values)
-        return list(points[np.argsort(values, kind="stable")[:count]])
+        return values
+
+    def likeliest(self, points: Array, count: int) -> list[Array]:
+        """The best few of these points."""
+        return list(points[np.argsort(self.values(points), kind="stable")[:count]])
 
     def maximize(self, starts: list[Array], steps: int) -> tuple[float, Optimum | None]:
         """The least value that descents from these starts reach, and where, if it is finite."""

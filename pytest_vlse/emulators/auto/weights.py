@@ -1,0 +1,53 @@
+"""How far each member is trusted.
+
+The rule's form is reasoned, but its constants are fitted, on the development cases of
+`benchmarks/auto_gp.py`.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import softmax
+
+from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.auto.member import LEAST_SD, Member
+from pytest_vlse.emulators.auto.recipes import Part
+
+# In units of the outputs' range.
+_TIE, _FAR_BEYOND = 1e-5, 0.5
+_MAGNIFYING = Part.LOG | Part.HEIGHTS
+
+
+def log_weights(
+    members: list[Member], y: Array, means: Array, variances: Array, noise_share: float
+) -> Array:
+    """High for members that fit the runs, expect small errors and agree with the others.
+
+    `means` and `variances` have a row for each member, and a column for each of some new points.
+    """
+    n, variance = len(y), variances.mean(axis=1)
+    occam, surprise = np.array([(m.optimum.occam, m.optimum.surprise) for m in members]).T
+    consensus = softmax(-np.log(variance) - 2 * occam) @ means
+    risk = variance + ((means - consensus) ** 2).mean(axis=1)
+    # A warp can make a plateau of tied outputs as likely as it pleases, which proves nothing.
+    untied = (2 + np.count_nonzero((y > _TIE) & (y < 1 - _TIE))) / n
+    # Leave-one-out errors are a guide only under noise: without it, a search can make them tiny.
+    left_out = np.array([np.mean(member.errors**2) for member in members]) + LEAST_SD**2
+    evidence = n / (n + 12)
+    penalty = 2.4 * evidence * np.log(risk) + 0.48 * math.sqrt(n) * untied**4 * surprise
+    penalty += 0.06 * n * noise_share * np.log(left_out)
+    return np.asarray([_head_start(m.parts, noise_share) for m in members] - evidence * penalty)
+
+
+def _head_start(parts: Part, noise_share: float) -> float:
+    """Unusual members err differently from the rest, so they add more to an average."""
+    bonuses = {Part.HEIGHTS: 1.25, Part.RIDGE: 0.6, Part.NOISE: 2.6 * noise_share}
+    return sum(bonus for part, bonus in bonuses.items() if part in parts)
+
+
+def local_weights(members: list[Member], weights: Array, means: Array) -> Array:
+    """The weights at each point. A warp or an amplitude magnifies errors beyond the outputs."""
+    magnifies = np.array([[bool(member.parts & _MAGNIFYING)] for member in members])
+    beyond = np.where(magnifies, means - means.clip(0, 1), 0).clip(-1e50, 1e50) / _FAR_BEYOND
+    local = weights[:, None] / (1 + beyond**2)
+    return np.asarray(local / local.sum(axis=0))
