@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from auto import cases, formulas
+from auto import awkward, cases, formulas
 from peers.measuring import compile_seconds, one_thread
 from peers.sheet import Sheet, table
 from scipy.stats import gmean, norm
@@ -52,6 +52,8 @@ def check(sheet: Sheet, label: str, figure: str, value: float, low: float, high:
 def groups() -> dict[str, list]:
     return {
         "development half": cases.library(held_out=False),
+        "development formulas": formulas.DEVELOPMENT,
+        "awkward functions": awkward.FUNCTIONS,
         "held-out half": cases.library(held_out=True),
         "held-out formulas": formulas.HELD_OUT,
     }

@@ -18,6 +18,7 @@ from pytest_vlse.emulators.auto.recipes import Part
 _LOG2_SAMPLE = 9
 # A summary leaves out members and inputs with smaller shares, and warps that bend less.
 _WORTH_LISTING, _WORTH_NAMING = 0.005, 0.5
+_NOTHING_LEARNED = 0.6
 _WORDS = {
     Part.LINEAR: "linear trend",
     Part.SQUARES: "trend with squares",
@@ -81,13 +82,25 @@ def importances(predict: Callable[[Array], Array], x: Array) -> Array:
 
 
 def summarize(
-    members: list[Choice], noise_sd: float, output_sd: float, names: list[str], shares: Array
+    members: list[Choice],
+    noise_sd: float,
+    output_sd: float,
+    doubt: float,
+    names: list[str],
+    shares: Array,
 ) -> str:
-    """The noise, the inputs that matter, the members and the heaviest one's warps."""
+    """The noise, the inputs that matter, the members and the heaviest one's warps.
+
+    `doubt` is the root mean square of the predictions' sd, as a share of the output's.
+    """
     if not members:
         return "The output is constant."
     noise = f"sd {noise_sd:.3g}, which is {noise_sd / output_sd:.2g} of the output's"
-    lines = [f"Noise: {noise if noise_sd else 'none found'}", "Inputs, by their share of effect:"]
+    lines = [f"Noise: {noise if noise_sd else 'none found'}"]
+    lines.append(f"Typical sd of a prediction: {doubt:.2g} of the output's")
+    if doubt > _NOTHING_LEARNED:
+        lines.append("The runs say little about each other: they are too few, or mostly noise.")
+    lines.append("Inputs, by their share of effect:")
     lines += _listed(shares.tolist(), names)
     lines.append("Members, by weight:")
     lines += _listed([each.weight for each in members], [each.description for each in members])

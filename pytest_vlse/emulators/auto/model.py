@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.auto.blend import Blend
+from pytest_vlse.emulators.auto.blend import Blend, spread_like
 from pytest_vlse.emulators.auto.describe import Choice, choices, importances, summarize
 from pytest_vlse.emulators.auto.handover import MOST_EXACT_RUNS, Handover
 from pytest_vlse.emulators.auto.plan import fit_blend
@@ -71,7 +71,17 @@ class AutoGP(Emulator):
         """What the fit chose, and which inputs matter, as text to print."""
         shares = self.importances_
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(len(shares))])
-        return summarize(self.members_, self.noise_sd_, self.y_sd_, list(names), shares)
+        return summarize(
+            self.members_, self.noise_sd_, self.y_sd_, self._typical_sd(), list(names), shares
+        )
+
+    def _typical_sd(self) -> float:
+        """The root mean square of the sd across the inputs' ranges, over the outputs' sd."""
+        if self._average is None:
+            return 0.0
+        points = spread_like(self._x, np.random.default_rng(0).random((256, self._x.shape[1])))
+        sd = self._gaps.widen(points, self._average.predict(points, with_sd=True)[1])
+        return self._range * math.sqrt(np.mean(sd**2))
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         self._varies = np.flatnonzero(np.ptp(x, axis=0))

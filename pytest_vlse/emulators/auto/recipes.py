@@ -118,7 +118,7 @@ def shape_count(parts: Part, d: int) -> int:
 
 
 def evening_bends(x: Array) -> Array:
-    """For inputs in [0, 1], the warp that spreads each one's values evenly, if they are far from it.
+    """For inputs in [0, 1], the warps that spread their values evenly; 0 if they nearly are.
 
     Whoever spaced an input's values logarithmically expects the output to follow its logarithm.
     """
