@@ -50,7 +50,7 @@ class Blend:
         # The winner may have won by luck, so the dissent of the outvoted counts a little.
         dissent = local_weights(members, softmax(scores / 2), means) * (means - mean) ** 2
         doubt = 1 + 0.08 * dissent.sum(axis=0).mean() / self._typical_variance
-        self._sd_factor = math.sqrt(doubt) * self._calibration(*x.shape)
+        self._sd_factor = math.sqrt(doubt) * self._calibration(x)
 
     def predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         """The mean at points (m, d) and, if `with_sd`, the sd less noise."""
@@ -76,17 +76,20 @@ class Blend:
         mean = (weights * means).sum(axis=0)
         return mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0)
 
-    def _calibration(self, n: int, d: int) -> float:
+    def _calibration(self, x: Array) -> float:
         """A factor for the sd: larger on sparse runs, and where left-out runs fall far outside."""
         errors = self.weights @ [member.errors for member in self.members]
         variances = self.weights @ [member.error_sds**2 for member in self.members]
         excess = np.quantile(abs(errors) / np.sqrt(variances + LEAST_SD**2), 0.9) / ndtri(0.95)
+        # On a grid each run is foretold by others at its levels, which says nothing of the gaps.
+        (n, d), distinct = x.shape, np.mean(np.diff(np.sort(x, axis=0), axis=0) > 0)
+        excess = np.clip(excess, 0.15**distinct, 4.5)
         sparseness = np.clip(math.log(10 * d / n), -0.7, 0.7)
         level = -0.39 + 0.15 * (self._noise_share + (1 - self._noise_share) * sparseness)
         level += (-0.14 - level) * n**2 / (n**2 + _MANY_RUNS**2)
         # A member's own variance takes its parameters as known, which flatters a flexible one.
         level += 0.6 * self.weights @ np.clip([m.optimum.occam for m in self.members], 0, 2)
-        return float(math.exp(level) * np.clip(excess, 0.15, 4.5) ** min(1.2 * n / (n + 12), 1))
+        return float(math.exp(level) * excess ** min(1.2 * n / (n + 12), 1))
 
 
 def spread_like(x: Array, uniform: Array) -> Array:

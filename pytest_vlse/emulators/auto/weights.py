@@ -15,7 +15,7 @@ from pytest_vlse.emulators.auto.recipes import Part
 
 # In units of the outputs' range.
 _TIE, _FAR_BEYOND = 1e-5, 0.5
-_MAGNIFYING = Part.LOG | Part.HEIGHTS
+_FLEXIBLE = Part.LOG | Part.HEIGHTS | Part.RIDGE
 
 
 def log_weights(
@@ -46,8 +46,8 @@ def _head_start(parts: Part, noise_share: float) -> float:
 
 
 def local_weights(members: list[Member], weights: Array, means: Array) -> Array:
-    """The weights at each point. A warp or an amplitude magnifies errors beyond the outputs."""
-    magnifies = np.array([[bool(member.parts & _MAGNIFYING)] for member in members])
-    beyond = np.where(magnifies, means - means.clip(0, 1), 0).clip(-1e50, 1e50) / _FAR_BEYOND
+    """The weights at each point. Flexible members can run wild beyond the outputs seen."""
+    is_flexible = np.array([[bool(member.parts & _FLEXIBLE)] for member in members])
+    beyond = np.where(is_flexible, means - means.clip(0, 1), 0).clip(-1e50, 1e50) / _FAR_BEYOND
     local = weights[:, None] / (1 + beyond**2)
     return np.asarray(local / local.sum(axis=0))
