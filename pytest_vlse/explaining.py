@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.explain.diagnosis import Diagnosis, diagnose
-from pytest_vlse.analysis.explain.suspects import Suspect, behind_a_failure, left_out, suspects
+from pytest_vlse.analysis.explain.suspects import (
+    Suspect,
+    behind_a_failure,
+    left_out,
+    slower,
+    suspects,
+)
 from pytest_vlse.errors import InputError
 from pytest_vlse.report import explanation as words
 from pytest_vlse.report.blocks import Block, Command, Heading, Table
@@ -46,6 +52,7 @@ def explain(before: Path, now: Path, case: str | None = None, *, most: int = 1) 
     old, new = Results.read(before), Results.read(now)
     chosen = suspects(old.records, new.records, new.rules, case)[:most]
     opening = list(words.left_out(*left_out(old.records, new.records, case)))
+    opening += map(words.slowdown, slower(old.records, new.records, new.rules))
     return _explained(old, new, chosen, opening)
 
 
@@ -157,7 +164,7 @@ def _write_page(
         for index, diagnosis in enumerate(diagnoses, 1)
     ]
     if opening:
-        sections.insert(0, Section("Left out", opening))
+        sections.insert(0, Section("Apart from accuracy", opening))
     rows = [["before", *_origin(old)], ["now", *_origin(new)]]
     sides = Table(["", "results", "commit", "started"], rows, text_columns=4)
     sections.append(Section("The two sides", [sides, *closing]))

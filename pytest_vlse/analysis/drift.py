@@ -93,7 +93,9 @@ def _tracked(record: Record, score: str | None) -> Record | None:
     metrics = tuple(name for name in wanted if name in record.scores)
     if record.status != "ok" or not metrics:
         return None
-    policy = structs.replace(record.policy, gated=True, metrics=metrics, tolerance=None)
+    policy = structs.replace(
+        record.policy, gated=True, metrics=metrics, tolerance=None, tolerances=()
+    )
     return structs.replace(record, policy=policy, accepted={})
 
 

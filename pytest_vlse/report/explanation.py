@@ -4,25 +4,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
-from pytest_vlse.analysis.explain.diagnosis import Diagnosis, Intervals, Pattern, log_ratios
-from pytest_vlse.analysis.explain.losses import BINS, FEWEST_TO_TEST
-from pytest_vlse.analysis.explain.regions import Region, Spikes
-from pytest_vlse.analysis.explain.shapes import Bias, Curve, Ignored, Slope
+from pytest_vlse.analysis.explain.diagnosis import Diagnosis, log_ratios
+from pytest_vlse.analysis.explain.losses import FEWEST_TO_TEST
 from pytest_vlse.analysis.gate.pairing import Pair, gated_metrics
+from pytest_vlse.analysis.gate.verdict import Group
 from pytest_vlse.errors import counted, first_few
-from pytest_vlse.report.blocks import Block, Heading, Table, listed, number
+from pytest_vlse.report.blocks import Block, Heading, Table, number
+from pytest_vlse.report.causes import of_intervals, of_pattern
 from pytest_vlse.results.record import Record
 
 _SHOWN_SCORES = ("rmspe", "nse", "e_max", "ecp", "interval_score")
 _MOST_BESIDE = 40
-_ENDS = {  # the points that come first along an axis, and those that come last
-    "boundary": ("near the boundary of the input space", "away from the boundary"),
-    "centre": ("near the centre of the input space", "near the boundary, towards the corners"),
-    "output": ("where the true output is lowest", "where the true output is highest"),
-    "runs": ("close to the training runs", "far from the training runs"),
-}
 
 
 def headline(diagnosis: Diagnosis) -> str:
@@ -53,7 +45,7 @@ def findings(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{passed}, but it is strict, and this cell's replicates agree on a loss."
     yield from _of_errors(diagnosis, metric)
     if diagnosis.intervals:
-        yield _of_intervals(diagnosis.intervals, case.after.cell.settings.level)
+        yield of_intervals(diagnosis.intervals, case.after.cell.settings.level)
 
 
 def left_out(failed: Sequence[Record], problems: Sequence[str]) -> Iterator[Block]:
@@ -68,6 +60,10 @@ def left_out(failed: Sequence[Record], problems: Sequence[str]) -> Iterator[Bloc
     if problems:
         yield Heading("Not everything could be compared.")
         yield from problems
+
+
+def slowdown(group: Group) -> Heading:
+    return Heading(f"{group.method} takes {group.ratio:.3g} times the CPU time in {group.name}.")
 
 
 def scores_table(case: Pair) -> Table:
@@ -169,93 +165,7 @@ def _of_errors(diagnosis: Diagnosis, metric: str) -> Iterator[str]:
     if diagnosis.patterns and not diagnosis.is_paired:
         yield "Today's error has the following pattern, which may or may not be new."
     for pattern in diagnosis.patterns:
-        yield _of_pattern(pattern, diagnosis.is_paired)
+        yield of_pattern(pattern, diagnosis.is_paired)
     if not diagnosis.patterns:
         error = "the added error" if diagnosis.is_paired else "today's error"
         yield f"No single cause stands out in {error}."
-
-
-def _of_pattern(pattern: Pattern, is_paired: bool) -> str:
-    amount = "all" if pattern.share >= 0.995 else f"{pattern.share:.0%}"
-    share = f"{amount} of the {'added ' if is_paired else ''}squared error"
-
-    def was(value: float, spec: str) -> str:
-        return f" ({value:{spec}} before)" if is_paired else ""
-
-    match pattern:
-        case Bias(_, before, now, True):
-            return (
-                f"Bias: predictions are too {'high' if now > 0 else 'low'}, with a mean error of "
-                f"{now:+.3g}{was(before, '+.3g')}. That is {share}."
-            )
-        case Bias():
-            return (
-                f"Bias: each fit is off by a constant, whose sign or size varies. That is {share}."
-            )
-        case Slope(_, before, now):
-            fault = "reversed" if now < -0.1 else "too flat" if now < 1 else "exaggerated"
-            spec = "z.3f" if abs(now) < 1000 else ".3g"
-            return (
-                f"Predictions are {fault}: against the true outputs their slope is {now:{spec}}"
-                f"{was(before, 'z.3f')}, where 1 is right. That line holds {share}."
-            )
-        case Curve(_, name, shifts, categories):
-            words = f"The error runs along {name}: that input alone accounts for {share}."
-            if shifts is None:
-                return words
-            ends = sorted({int(np.nanargmin(shifts)), int(np.nanargmax(shifts))})
-            each = (f"{shifts[end]:+.3g} in {_span([end], categories)}" for end in ends)
-            what = "Predictions moved by" if is_paired else "The mean error is"
-            return f"{words} {what} {' and '.join(each)}."
-        case Ignored(_, name, before, now):
-            return (
-                f"Predictions have all but stopped following {name}: by itself it accounts for "
-                f"{now:.0%} of their variance ({before:.0%} before)."
-            )
-        case Spikes(_, points):
-            return f"Spikes: {share} lies at {counted(points, 'test point')} in each fit."
-        case Region():
-            words = (
-                f"The error is {_place(pattern)}: {pattern.points:.0%} of the test points lie "
-                f"there, and hold {share}."
-            )
-            growth = (
-                f" It is {pattern.inside:.3g} times what it was there, and {pattern.outside:.3g} "
-                "times elsewhere."
-            )
-            return words + growth if is_paired else words
-
-
-def _place(region: Region) -> str:
-    if region.axis == "input":
-        return f"concentrated along {region.input}, in {_span(region.tenths, region.categories)}"
-    first, last = _ENDS[region.axis]
-    return first if 0 in region.tenths else last
-
-
-def _span(tenths: list[int], categories: Sequence[str]) -> str:
-    """Where some tenths lie in an input's range, or which categories they are."""
-    if categories:
-        return listed(repr(name) for code, name in enumerate(categories) if code in tenths)
-    first, last, share = tenths[0], tenths[-1], len(tenths) / BINS
-    if last - first >= len(tenths):
-        return f"the {share / 2:.0%} at each end of its range"
-    if first == 0 or last == BINS - 1:
-        return f"the {'lowest' if first == 0 else 'highest'} {share:.0%} of its range"
-    return f"the part from {first / BINS:.0%} to {(last + 1) / BINS:.0%} of its range"
-
-
-def _of_intervals(intervals: Intervals, level: float) -> str:
-    fault = {
-        "narrow": "are too narrow",
-        "outgrown": "did not keep up with the errors",
-        "wide": "are too wide",
-    }[intervals.fault]
-    words = (
-        f"The {100 * level:g}% intervals {fault}: they cover {intervals.now:.0%} of the test "
-        f"points ({intervals.before:.0%} before)"
-    )
-    if intervals.width is None or not 1e-9 < intervals.width < 1e9:  # of no or infinite width
-        return f"{words}."
-    times = "" if abs(intervals.width - 1) < 0.005 else f"{intervals.width:.3g} times "
-    return f"{words}, and are {times}as wide as they were."

@@ -195,6 +195,26 @@ def test_only_regressions_are_explained_unasked(project, planted, monkeypatch):
     assert re.findall(r"mine on (\w+)", as_text(explain_regressions(*folders))) == ["ramp"]
 
 
+def test_a_slowdown_is_told_though_no_prediction_shows_it(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pytest_vlse.report.pages", None)
+    project.write("""
+        import time
+
+        @vlse.benchmark(**GRID, gate=["seconds"])
+        def test_mine(vlse_case):
+            y, end = vlse_case.y_test, time.process_time() + float(os.environ.get("WORK", 0.002))
+            while time.process_time() < end:
+                pass
+            vlse_case.record(y + 0.1)
+    """)
+    project.run("--vlse-report=before")
+    project.setenv("WORK", "0.04")
+    project.run("--vlse-report=now")
+    text = project.vlse("explain", "before", "now")[1]
+    assert re.match(r"mine takes .* times the CPU time in all functions.\s+.*is unchanged", text)
+    assert "(worse)" in project.vlse("history", "before", "now", "--score=seconds")[1]
+
+
 def test_the_history_of_a_working_folder_leaves_out_reruns_and_shards(project):
     project.run("--vlse")
     project.setenv("HARM", "2")

@@ -8,10 +8,11 @@ from msgspec import structs
 
 from pytest_vlse.analysis.explain.losses import agree
 from pytest_vlse.analysis.gate.changes import CellChange
-from pytest_vlse.analysis.gate.judging import weigh_pairs
-from pytest_vlse.analysis.gate.pairing import Pair, pair_up
+from pytest_vlse.analysis.gate.judging import judge, weigh_pairs
+from pytest_vlse.analysis.gate.pairing import Pair, Side, pair_up
 from pytest_vlse.analysis.gate.rule import COLLAPSE
 from pytest_vlse.analysis.gate.speed import SPEED
+from pytest_vlse.analysis.gate.verdict import Group
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Rules
@@ -54,6 +55,16 @@ def left_out(
     return failed, _problems(before, chosen)
 
 
+def slower(before: Sequence[Record], now: Sequence[Record], rules: Rules) -> list[Group]:
+    """For each method that clearly slowed down, gated or not, the widest group that did."""
+    verdict = judge(Side(before), Side(now), rules, partial=True)
+    widest: dict[str, Group] = {}
+    for group in (*verdict.found("regressed"), *verdict.slowdowns):
+        if group.metric == SPEED:
+            widest.setdefault(group.method, group)
+    return list(widest.values())
+
+
 def _chosen(now: Sequence[Record], named: str | None) -> list[Record]:
     return [r for r in now if not r.against and (not named or named in names_of(r))]
 
@@ -93,7 +104,10 @@ def names_of(record: Record) -> set[str]:
 
 
 def _as_gated(record: Record) -> Record:
-    return structs.replace(record, policy=structs.replace(record.policy, gated=True))
+    """If only its speed is gated, it is weighed by the usual scores."""
+    metrics = () if record.policy.metrics == (SPEED,) else record.policy.metrics
+    policy = structs.replace(record.policy, gated=True, metrics=metrics)
+    return structs.replace(record, policy=policy)
 
 
 def _ranked(
