@@ -21,6 +21,7 @@ _COMMANDS = {
     "history": "show each method's error over a baseline's commits, or over runs",
     "merge": "join shards or runs into one report folder",
     "save": "make a baseline from a report folder",
+    "leaderboard": "show what won on problems like yours, by how much, and at what cost",
     "choose": "find the emulator that suits a table of runs",
 }
 
