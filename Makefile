@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: benchmark test lint gate baseline chen
+.PHONY: benchmark test lint docs gate baseline chen
 
 benchmark: $(VENV)/has-package  ## a real comparison, with its report
 	$(BIN)/pytest benchmarks/test_comparison.py -q -n auto --dist=worksteal --vlse-html
@@ -15,11 +15,29 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/has-docs  ## the manual, as a site in site/
+	$(BIN)/mkdocs build --strict --quiet
+
 gate: $(VENV)/has-package  ## the project's own GP against its committed baseline
 	$(BIN)/pytest benchmarks/test_gp.py -q --vlse-baseline=benchmarks/baseline.json
 
 baseline: $(VENV)/has-package  ## accept a change to the GP
 	$(BIN)/pytest benchmarks/test_gp.py -q --vlse-save=benchmarks/baseline.json --vlse-prune
+
+# The survey that the package ships. METHODS="auto pce" renews only those, and gp.
+.PHONY: survey survey-optional
+SURVEY := benchmarks/survey
+
+survey: $(VENV)/has-package
+	$(BIN)/pytest -q -n auto --dist=worksteal $(SURVEY)/emulators.py $(SURVEY)/designs.py \
+		--vlse-report=.vlse/$@
+	$(BIN)/python -m benchmarks.survey.pack .vlse/$@
+	$(BIN)/python -m benchmarks.survey.page
+
+survey-optional: $(VENV)/has-rivals
+	$(BIN)/pytest -q -n auto --dist=worksteal $(SURVEY)/optional.py --vlse-report=.vlse/$@
+	$(BIN)/python -m benchmarks.survey.pack .vlse/$@
+	$(BIN)/python -m benchmarks.survey.page
 
 # The studies of Maciel (2020), each beside its published tables.
 .PHONY: maciel-emulators maciel-designs maciel-variants maciel-records
@@ -53,7 +71,7 @@ $(VENV)/has-package: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# An optional group of pyproject.toml: test, lint, models or peers.
+# An optional group of pyproject.toml: test, lint, docs, models, rivals or peers.
 $(VENV)/has-%: $(VENV)/has-package
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
