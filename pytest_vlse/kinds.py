@@ -1,5 +1,6 @@
 """The kinds of study, and all that sets one apart from another."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,11 @@ class Kind:
     time_title: str
     timed_work: str
     usual: Mapping[str, Any]  # the settings whose defaults are not those of `Settings`
+
+    def time_in(self, scores: Mapping[str, float]) -> float:
+        """A method's own time on one case; NaN if it was not timed."""
+        first, *rest = self.timings
+        return scores.get(first, math.nan) + sum(scores.get(step, 0) for step in rest)
 
 
 EMULATORS = Kind(

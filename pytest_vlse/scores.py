@@ -220,6 +220,9 @@ SCORES = {
     "design_seconds": Score("design time (s)", "lower", "time"),
 }
 TIMINGS = tuple(name for name, row in SCORES.items() if row.of == "time")
+# Borrowed records give their time under these names, so that it never meets this machine's.
+RELATIVE_TIME = "relative_time"  # as a multiple of gp's CPU time on the same case
+REFERENCE_SECONDS = "reference_seconds"
 DESIGN_CRITERIA = tuple(name for name, row in SCORES.items() if row.of == "design")
 DESIGN_SCORES = (*DESIGN_CRITERIA, "design_seconds")
 

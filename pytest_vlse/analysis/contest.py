@@ -35,6 +35,11 @@ class Duel(NamedTuple):
     def is_lost(self) -> bool:
         return self.p < ALPHA and self.ratio > 1
 
+    @property
+    def is_tied(self) -> bool:
+        """Tested, and no difference was shown. That is no proof that there is none."""
+        return self.p >= ALPHA
+
 
 class Contest:
     """Every pair of methods, on the cases that the two share."""
@@ -81,10 +86,24 @@ class Contest:
         return [self.methods[index] for index in places]
 
     @cached_property
-    def winner(self) -> str | None:
-        """The method that beats every other, with p corrected for all pairs."""
-        duels = self.duels(self.order[0], chosen_in_advance=False)
-        return self.order[0] if duels and all(duel.is_won for duel in duels) else None
+    def leaders(self) -> list[str]:
+        """The first method, and those that it does not beat. A winner is alone here."""
+        return [self.order[0], *(duel.rival for duel in self.leading_duels if not duel.is_won)]
+
+    @cached_property
+    def leading_duels(self) -> list[Duel]:
+        return self.duels(self.order[0], chosen_in_advance=False)
+
+    def cell_record(self, method: str, rival: str) -> tuple[int, int, int]:
+        """In how many of their cells `method` wins, ties and loses, Holm-corrected for the cells.
+
+        Replicates are the sample here, so this says nothing about other functions.
+        """
+        first, second = (np.array([self.methods.index(name)]) for name in (method, rival))
+        found = [estimate(cell.log_ratios(first, second)) for cell in self.losses.each_cell()]
+        p = holm(np.concatenate([each.p() for each in found]))
+        clear = np.concatenate([each.mean for each in found])[p < ALPHA]
+        return int((clear < 0).sum()), int((p >= ALPHA).sum()), int((clear > 0).sum())
 
     @cached_property
     def _p_of_all_pairs(self) -> Array:

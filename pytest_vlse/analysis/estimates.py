@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from pytest_vlse.arrays import Array
 
@@ -23,6 +22,8 @@ class Estimates(NamedTuple):
     freedom: Array
 
     def interval(self) -> tuple[Array, Array]:
+        from scipy.special import stdtrit  # A run with one method need not import SciPy.
+
         t = stdtrit(self.freedom, 1 - ALPHA / 2)
         extra = self.lean * (2 * t**2 + 1)
         return (
@@ -32,6 +33,8 @@ class Estimates(NamedTuple):
 
     def p(self) -> Array:
         """Two-sided, against a mean of zero: below ALPHA exactly when the interval omits zero."""
+        from scipy.special import stdtr
+
         towards_zero = np.maximum(-np.sign(self.mean) * self.lean, 0)
         distance = np.abs(self.mean) / np.maximum(self.error, 1e-100)
         excess = np.maximum(distance - towards_zero, 0)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.losses import Losses, losses_of
+from pytest_vlse.analysis.times import Clock, clocks_of, times
 from pytest_vlse.results.record import Cell, Record
 from pytest_vlse.results.run import FunctionFacts
 from pytest_vlse.settings import Settings, varying
@@ -25,7 +26,7 @@ class Overall(NamedTuple):
     best: float
     nse: float  # this and the next two are medians over the successful cases
     coverage: float
-    seconds: float
+    times: dict[Clock, float]
     failures: int
 
 
@@ -67,6 +68,10 @@ class League:
 
     def losses_on(self, score: str) -> Losses:
         return losses_of((r for method in self.methods for r in self.records(method)), score)
+
+    @cached_property
+    def clocks(self) -> list[Clock]:
+        return clocks_of(self.fields)
 
     def first_record(self, method: str) -> Record:
         return next(field.records[method][0] for field in self.fields if method in field.records)
@@ -149,17 +154,18 @@ class League:
     def _overall(self, method: str) -> Overall:
         in_core = method in self.core.methods
         ranked = self.core.fields if in_core else []
-        records = (self.core if in_core else self).records(method)
-        scores = [record.scores for record in records if record.status == "ok"]
-        steps = self.settings.kind.timings
-        timed = [s for s in scores if steps[0] in s]
+        fields = ranked or [field for field in self.fields if method in field.records]
+        scores = [r.scores for field in fields for r in field.records[method] if r.status == "ok"]
         return Overall(
             method,
             srr=mean_standing(ranked, method, "srr", self.score),
             best=mean_standing(ranked, method, "best", self.score),
             nse=_median([s["nse"] for s in scores if "nse" in s]),
             coverage=_median([s["ecp"] for s in scores if "ecp" in s]),
-            seconds=_median([sum(s.get(step, 0) for step in steps) for s in timed]),
+            times={
+                clock: _median([time for field in fields for time in times(field, method, clock)])
+                for clock in self.clocks
+            },
             failures=sum(record.status != "ok" for record in self.records(method)),
         )
 
@@ -211,4 +217,5 @@ def size_order(size: str) -> tuple[bool, int]:
 
 
 def _median(values: list[float]) -> float:
-    return statistics.median(values) if values else math.nan
+    known = [value for value in values if not math.isnan(value)]
+    return statistics.median(known) if known else math.nan

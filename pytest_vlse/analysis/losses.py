@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -89,6 +89,10 @@ class Losses:
         for cell, (start, end) in zip(self.cells, pairwise(edges), strict=True):
             cases = np.zeros(end - start, np.intp), self.replicate_of[start:end]
             yield Losses(self.score, self.methods, [cell], *cases, self.logs[:, start:end])
+
+    def only(self, cells: Iterable[Cell]) -> "Losses":
+        """The same losses, as if no other cell had been run."""
+        return replace(self, logs=np.where(self.within(cells), self.logs, np.nan))
 
     def within(self, cells: Iterable[Cell]) -> NDArray[np.bool_]:
         """For each case, whether it is in one of these cells."""

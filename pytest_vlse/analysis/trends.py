@@ -14,6 +14,7 @@ from pytest_vlse.analysis.estimates import Estimates, estimate, mean_of_known
 from pytest_vlse.analysis.fields import Field
 from pytest_vlse.analysis.leagues import League, size_order
 from pytest_vlse.analysis.losses import Losses
+from pytest_vlse.analysis.times import Clock, times
 from pytest_vlse.arrays import Array
 from pytest_vlse.results.record import Cell
 
@@ -95,18 +96,12 @@ def behind_the_best(losses: Losses) -> Array:
     return behind
 
 
-def log_seconds(league: League) -> Array:
+def log_times(league: League, clock: Clock) -> Array:
     """(methods, cases), as in `league.losses`; NaN where a case failed or was not timed."""
-    losses, steps = league.losses, league.settings.kind.timings
-    cases = zip(losses.cell_of.tolist(), losses.replicate_of.tolist(), strict=True)
-    column = {(losses.cells[cell], replicate): i for i, (cell, replicate) in enumerate(cases)}
-    seconds = np.full(losses.logs.shape, np.nan)
-    for row, method in zip(seconds, losses.methods, strict=True):
-        for record in league.records(method):
-            if record.status == "ok" and steps[0] in record.scores:
-                total = sum(record.scores.get(step, 0) for step in steps)
-                row[column[record.cell, record.replicate]] = total
-    logs: Array = np.log(np.maximum(seconds, 1e-9))
+    by_cell = {field.cell: field for field in league.fields}
+    fields = [by_cell[cell] for cell in league.losses.cells]
+    rows = [[t for f in fields for t in times(f, m, clock)] for m in league.losses.methods]
+    logs: Array = np.log(np.maximum(rows, 1e-9))
     return logs
 
 

@@ -24,7 +24,7 @@ from pytest_vlse.report.selection import View
 from pytest_vlse.report.summary import Summary
 from pytest_vlse.report.text.claims import Claims
 from pytest_vlse.report.text.ranking import distinctive_settings, overall_table, strata_table, title
-from pytest_vlse.report.text.remarks import league_remarks, run_remarks
+from pytest_vlse.report.text.remarks import dropped_runs, league_remarks, run_remarks
 
 MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
 MOST_CELLS_OF_MANY_METHODS = 60  # that get a figure each
@@ -93,6 +93,7 @@ class Contents:
         """Raises InputError if `view` names a method or a score that the run lacks."""
         self.summary, self.verdict, self.view = summary, verdict, view or View()
         self.records, notes = self.view.apply(summary.records)
+        self.omissions = [*notes, *dropped_runs(self.records)]  # which a paper must disclose
         self.remarks = [*notes, *run_remarks(self.records, summary.run.plan.functions)]
         is_whole = len(self.records) == len(summary.records) or summary.run.header.request.shard
         fields = summary.fields if is_whole else rank_cells(self.records)

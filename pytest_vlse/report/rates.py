@@ -3,7 +3,7 @@
 import math
 
 from pytest_vlse.analysis.leagues import League
-from pytest_vlse.analysis.trends import learning_sizes, learning_trend
+from pytest_vlse.analysis.trends import Trend, learning_sizes, learning_trend
 from pytest_vlse.report.blocks import Table, number
 from pytest_vlse.report.names import loss_title
 
@@ -21,11 +21,7 @@ class Rates:
 
     def table(self, order: list[str]) -> Table:
         methods = self.league.losses.methods
-        entries = []
-        for trend in self.trends.values():
-            rates = trend.rates()
-            texts = map(_with_interval, rates.mean, *rates.interval())
-            entries.append(dict(zip(methods, texts, strict=True)))
+        entries = [dict(zip(methods, rate_texts(t), strict=True)) for t in self.trends.values()]
         shown = [method for method in order if method in methods and entries]
         rows = [[method, *(level[method] for level in entries)] for method in shown]
         return Table(["method", *(level or "rate" for level in self.trends)], rows)
@@ -36,6 +32,12 @@ class Rates:
             f"each {self.league.losses.unit} and averaged, with its 95% interval. At -1, twice the "
             "runs halve the loss. A loss that reaches its floor flattens the slope."
         )
+
+
+def rate_texts(trend: Trend) -> list[str]:
+    """Each method's rate, with its interval."""
+    rates = trend.rates()
+    return list(map(_with_interval, rates.mean, *rates.interval()))
 
 
 def _with_interval(rate: float, low: float, high: float) -> str:

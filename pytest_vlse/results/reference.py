@@ -1,5 +1,6 @@
 """Stored records that stand in for rivals, so that those need not be fitted again."""
 
+import math
 from pathlib import Path
 
 from msgspec import structs
@@ -8,6 +9,7 @@ from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results import baseline, journal
 from pytest_vlse.results.record import Policy, Record
 from pytest_vlse.results.run import Plan
+from pytest_vlse.scores import REFERENCE_SECONDS, TIMINGS
 
 SHIPPED = {"maciel": Path(__file__).with_name("maciel.json.gz")}
 MARKERS = {
@@ -38,9 +40,13 @@ def read(name: str, home: Path) -> list[Record]:
 
 
 def _as_rival(record: Record, name: str) -> Record:
+    scores = {score: value for score, value in record.scores.items() if score not in TIMINGS}
+    if not math.isnan(seconds := record.cell.settings.kind.time_in(record.scores)):
+        scores[REFERENCE_SECONDS] = seconds
     return structs.replace(
         record,
         method=name,
+        scores=scores,
         label=(record.label or record.method) if record.against else "",
         against=True,
         policy=Policy(gated=False),

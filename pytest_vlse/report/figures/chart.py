@@ -53,6 +53,7 @@ class Chart:
     draw: Callable[[], Figure]
     is_folded: bool = False  # on the page, because it repeats what another figure shows
     citation: str = ""  # the key, in references.bib, of the work that this kind of figure is from
+    finding: str = ""  # what it shows, in sentences that the tests support
 
     def save(self, path: Path) -> None:
         """Write the figure as PNG, SVG or PDF, by the suffix of `path`."""

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.leagues import League
-from pytest_vlse.analysis.trends import behind_the_best, log_seconds, pareto_front
+from pytest_vlse.analysis.losses import Losses
+from pytest_vlse.analysis.trends import behind_the_best, log_times, pareto_front
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import inches, label
@@ -19,19 +20,24 @@ from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
 from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.names import capitalized, loss_title
+from pytest_vlse.report.text import findings
 
 _LINE = 0.125  # the height of a label, in inches
 _MOST_LABELLED = 30
+_TIME_TITLES = {
+    "local": "Seconds to {}",
+    "relative": "CPU time to {} / gp's",
+    "reference": "Seconds to {}, in the reference's run",
+}
 
 
-def time_charts(prefix: str, league: League, looks: Palette, *, borrowed: bool) -> Iterator[Chart]:
+def time_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
+    """On the clock that most methods share. The others have an accuracy, but no place in time."""
     losses = league.losses
-    samples = losses.by_unit(log_seconds(league)), losses.by_unit(behind_the_best(losses))
-    spots = {}
-    for method, *pair in zip(losses.methods, *samples, strict=True):
-        known = [values[~np.isnan(values)] for values in pair]
-        if all(map(len, known)):
-            spots[method] = np.exp([[v.mean(), *np.quantile(v, [0.25, 0.75])] for v in known])
+    errors = _spans(losses, behind_the_best(losses))
+    clocks = {clock: _spans(losses, log_times(league, clock)) for clock in league.clocks}
+    clock = max(clocks, key=lambda clock: len(clocks[clock]))
+    spots = {method: np.array([span, errors[method]]) for method, span in clocks[clock].items()}
     if len(spots) < 2:
         return
     task, loss = league.settings.kind.timed_work, loss_title(league.score)
@@ -40,25 +46,40 @@ def time_charts(prefix: str, league: League, looks: Palette, *, borrowed: bool) 
         f"Markers are geometric means, and bars span the middle half of the {losses.unit}s. Lower "
         "left is better. The dashed Pareto front joins the methods that no other beats on both."
     )
-    if len(spots) < len(losses.methods):
-        caption += " Methods with no timed success are left out."
-    if borrowed:
-        caption += " The reference's times are from its own run, perhaps on another machine."
-    titles = f"Seconds to {task}", f"{capitalized(loss)} / the best method's"
-    yield Chart(f"{prefix}time", caption, partial(_draw, spots, looks, titles))
+    untimed = {method: span[0] for method, span in errors.items() if method not in spots}
+    if untimed:
+        caption += " A dotted line is a method with no time on this scale."
+    titles = _TIME_TITLES[clock].format(task), f"{capitalized(loss)} / the best method's"
+    finding = findings.cost({m: spot[:, 0] for m, spot in spots.items()}, list(untimed))
+    draw = partial(_draw, spots, untimed, looks, titles)
+    yield Chart(f"{prefix}time", caption, draw, finding=finding)
 
 
-def _draw(spots: dict[str, Array], looks: Palette, titles: tuple[str, str]) -> Figure:
+def _spans(losses: Losses, logs: Array) -> dict[str, Array]:
+    """Each method's geometric mean and quartiles, if it has any value."""
+    rows = zip(losses.methods, losses.by_unit(logs), strict=True)
+    known = {method: row[~np.isnan(row)] for method, row in rows}
+    return {
+        m: np.exp([v.mean(), *np.quantile(v, [0.25, 0.75])]) for m, v in known.items() if len(v)
+    }
+
+
+def _draw(
+    spots: dict[str, Array], untimed: dict[str, float], looks: Palette, titles: tuple[str, str]
+) -> Figure:
     """A spot has a row for time and one for loss: the mean, then the quartiles."""
     height = 3.6 if are_many(spots) else 2.6
-    sheet = Sheet(WIDTH, height + 0.55, {})
+    sheet = Sheet(WIDTH, height + 0.55, {method: looks[method] for method in untimed})
     size = np.array([sheet.width - 0.85, height])
     axes = sheet.axes(0.7, 0.1, *size)
     values = np.array(list(spots.values()))
-    for index, axis in enumerate((axes.xaxis, axes.yaxis)):
-        low, high = values[:, index].min(), values[:, index].max()
-        Scale(low, max(high, 2.2 * low), log=True).apply(axis)
+    shown = values[:, 0].ravel(), np.append(values[:, 1], list(untimed.values()))
+    for axis, numbers in zip((axes.xaxis, axes.yaxis), shown, strict=True):
+        Scale(numbers.min(), max(numbers.max(), 2.2 * numbers.min()), log=True).apply(axis)
     axes.set(xlabel=titles[0], ylabel=titles[1])
+    for method, level in untimed.items():
+        colour, marker = looks[method]
+        axes.plot(axes.get_xlim(), [level] * 2, ":", color=colour, marker=marker, clip_on=False)
     centres = values[:, :, 0]
     front = pareto_front(centres)
     x, y = centres[front].T

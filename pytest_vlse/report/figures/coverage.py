@@ -16,9 +16,10 @@ from pytest_vlse.report.figures.method_rows import MOST_PANELS, row_figure
 from pytest_vlse.report.figures.palette import Palette
 from pytest_vlse.report.figures.panels import Panel, boxes_with_dots
 from pytest_vlse.report.figures.scales import Scale
+from pytest_vlse.report.text import findings
 
 
-def coverage_charts(prefix: str, league: League, looks: Palette) -> Iterator[Chart]:
+def coverage_charts(prefix: str, league: League, looks: Palette, subject: str) -> Iterator[Chart]:
     """Nothing for a single function, whose own figure shows its coverage."""
     looks = {m: look for m, look in looks.items() if len(_coverages(league.fields, m)) > 1}
     if not looks:
@@ -37,7 +38,9 @@ def coverage_charts(prefix: str, league: League, looks: Palette) -> Iterator[Cha
     )
     footer = "Share of test outputs inside the interval"
     draw = partial(row_figure, panels, looks, boxes_with_dots, footer=footer)
-    yield Chart(f"{prefix}coverage", caption, draw)
+    medians = {row.method: row.coverage for row in league.overall() if row.method in looks}
+    finding = findings.coverage(level, medians, subject)
+    yield Chart(f"{prefix}coverage", caption, draw, finding=finding)
 
 
 def _coverages(fields: list[Field], method: str) -> Array:

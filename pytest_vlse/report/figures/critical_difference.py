@@ -12,6 +12,7 @@ from pytest_vlse.report.figures.lettering import inches, label
 from pytest_vlse.report.figures.palette import INK, Palette
 from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
 from pytest_vlse.report.names import score_title
+from pytest_vlse.report.text import findings
 
 _BAR, _NAME = 0.075, 0.17  # inches down for each
 
@@ -23,7 +24,8 @@ def critical_difference_chart(name: str, found: MeanRanks, score: str, looks: Pa
         f"{found.critical_difference:.2f} (Nemenyi's test of all pairs at 5%). Ranks ignore the "
         "size of a difference, so this test need not agree with that of the ratios."
     )
-    return Chart(name, caption, partial(_draw, found, looks), citation="demsar2006")
+    draw = partial(_draw, found, looks)
+    return Chart(name, caption, draw, citation="demsar2006", finding=findings.ranks(found))
 
 
 def _draw(found: MeanRanks, looks: Palette) -> Figure:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from pytest_vlse.arrays import Array
@@ -18,7 +19,6 @@ from pytest_vlse.report.figures.sheet import WIDTH, Sheet
 
 _LEFT = 0.68
 _BACKGROUND = "#d0d0d0"
-_DASHES = ("-", (0, (5, 1.5)), (0, (1.5, 1.2)), (0, (5, 1.2, 1.2, 1.2)))  # for print in grey
 _MOST_MARKED = 12  # points on a line
 
 
@@ -52,15 +52,17 @@ def together(panels: Sequence[Lines], across: Axis, up: Axis, looks: Palette) ->
         if column == 0:
             axes.set_ylabel(up.title)
         for number, (method, look) in enumerate(looks.items()):
-            dashes = "-" if len(panel.x) <= _MOST_MARKED else _DASHES[number % len(_DASHES)]
-            _line(axes, panel.x, up.scale.place(panel.heights[method]), look, ls=dashes)
+            line = _line(axes, panel.x, up.scale.place(panel.heights[method]), look)
+            if len(panel.x) > _MOST_MARKED:  # A few staggered markers still serve in grey print.
+                step = len(panel.x) // 6
+                line.set(marker=look.marker, markevery=(number * step // len(looks), step))
         _end_notes(axes, panel, up.scale, looks, 0.125 / height)
     sheet.footer(across.title, _LEFT, right)
     return sheet.figure
 
 
 def apart(panel: Lines, across: Axis, up: Axis, looks: Palette, focus: str | None) -> Figure:
-    """A small panel for each method, over the others in grey and the focus in dashes."""
+    """A small panel for each method, over the others in grey and the focus dotted."""
     columns = 3 if len(looks) == 9 else 4
     rows = math.ceil(len(looks) / columns)
     height, step = 0.95, 1.2
@@ -75,7 +77,7 @@ def apart(panel: Lines, across: Axis, up: Axis, looks: Palette, focus: str | Non
         axes.tick_params(labelsize=7, labelbottom=index + columns >= len(looks))
         axes.add_collection(LineCollection(others, color=_BACKGROUND, lw=0.6), autolim=False)
         if focus in looks and focus != method:
-            axes.plot(panel.x, heights[focus], color=looks[focus].colour, lw=0.9, ls=_DASHES[2])
+            axes.plot(panel.x, heights[focus], color=looks[focus].colour, lw=0.9, ls=":")
         _line(axes, panel.x, heights[method], Look(look.colour, "o"), ms=3.2)
         note = panel.notes.get(method, "")
         axes.set_title(label(method, round(15 * (width - inches(note)))), size=7.5, pad=3)
@@ -94,9 +96,9 @@ def _frame(axes: Axes, across: Axis, up: Axis, *, is_leftmost: bool) -> None:
     axes.tick_params(labelleft=is_leftmost)
 
 
-def _line(axes: Axes, x: Array, y: Array, look: Look, ls: object = "-", ms: float = 4.5) -> None:
+def _line(axes: Axes, x: Array, y: Array, look: Look, ms: float = 4.5) -> Line2D:
     marker = look.marker if len(x) <= _MOST_MARKED else ""
-    axes.plot(x, y, color=look.colour, marker=marker, ms=ms, mew=0, lw=1.3, ls=ls, zorder=3)
+    return axes.plot(x, y, color=look.colour, marker=marker, ms=ms, mew=0, lw=1.3, zorder=3)[0]
 
 
 def _end_notes(axes: Axes, panel: Lines, scale: Scale, looks: Palette, gap: float) -> None:

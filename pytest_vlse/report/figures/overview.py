@@ -29,13 +29,12 @@ def overview_charts(
     if claims.is_contested:
         yield ratio_chart(f"{prefix}ratios", claims, looks)
         yield from level_charts(prefix, claims, looks)
-    borrowed = any(record.method in core.methods for record in plan.borrowed)
-    yield from _noting_gaps(_of_core(prefix, claims, rates, by_merit, borrowed), league)
+    yield from _noting_gaps(_of_core(prefix, claims, rates, by_merit), league)
     if league.score != "crps":
         on_crps = Claims(replace(league, score="crps"), claims.focus)
         if on_crps.is_contested:
             yield ratio_chart(f"{prefix}crps", on_crps, looks)
-    yield from coverage_charts(prefix, league, by_merit)
+    yield from coverage_charts(prefix, league, by_merit, claims.subject)
     in_core = {method: look for method, look in looks.items() if method in core.methods}
     if claims.is_contested:
         yield from _noting_gaps(ratio_maps(prefix, core, list(by_merit)), league)
@@ -49,21 +48,19 @@ def overview_charts(
         yield from heat_maps(prefix, league, list(looks))
 
 
-def _of_core(
-    prefix: str, claims: Claims, rates: Rates, looks: Palette, borrowed: bool
-) -> Iterator[Chart]:
+def _of_core(prefix: str, claims: Claims, rates: Rates, looks: Palette) -> Iterator[Chart]:
     """The figures that average over cells, and so need every method in every cell."""
-    core, focus = claims.league.core, claims.focus
+    core, subject = claims.league.core, claims.subject
     if claims.is_contested:
         if ranks := mean_ranks(core.losses):
             yield critical_difference_chart(
                 f"{prefix}critical-difference", ranks, core.score, looks
             )
-        yield from profile_charts(prefix, core, looks, focus)
-    yield from learning_charts(prefix, rates, looks, focus)
-    yield from noise_charts(prefix, core, looks, focus)
+        yield from profile_charts(prefix, core, looks, subject)
+    yield from learning_charts(prefix, rates, looks, subject)
+    yield from noise_charts(prefix, core, looks, subject)
     if claims.is_contested:
-        yield from time_charts(prefix, core, looks, borrowed=borrowed)
+        yield from time_charts(prefix, core, looks)
 
 
 def _noting_gaps(charts: Iterable[Chart], league: League) -> Iterator[Chart]:

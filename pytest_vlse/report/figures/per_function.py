@@ -25,7 +25,7 @@ from pytest_vlse.report.figures.scales import Scale, nse_scale, scale_for
 from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.medians import scores_in
 from pytest_vlse.report.names import capitalized, score_title
-from pytest_vlse.scores import DESIGN_SCORES, SCORES
+from pytest_vlse.scores import DESIGN_SCORES, REFERENCE_SECONDS, RELATIVE_TIME, SCORES
 
 KEY = (
     "Boxes span the quartiles of the replicates, with whiskers to 1.5 IQR and a marker "
@@ -47,11 +47,12 @@ def function_charts(
     looks = {m: look for m, look in looks.items() if any(m in field.records for field in fields)}
     many = any(len(field.replicates) > MOST_DOTS for field in fields)
     each = f"{MOST_DOTS} evenly ranked replicates" if many else "each replicate"
+    own = [name for name in recorded if name not in (*SCORES, RELATIVE_TIME, REFERENCE_SECONDS)]
     kinds: list[tuple[str, Sequence[str], Mark, str]] = [
         ("scores", _THESIS, boxes, "over the replicates"),
         ("dots", (*_SUPPLEMENT, "ecp"), dots, f"of {each}, with a bar at the median"),
         ("criteria", DESIGN_SCORES, boxes, "over the replicates"),
-        ("metrics", [m for m in recorded if m not in SCORES][:_MOST_OWN], boxes, "as recorded"),
+        ("metrics", own[:_MOST_OWN], boxes, "as recorded"),
     ]
     for kind, wanted, mark, how in kinds:
         if metrics := [metric for metric in wanted if metric in recorded]:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pytest_vlse.analysis.contest import TIE, Contest
 from pytest_vlse.analysis.estimates import estimate
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.chart import Chart
@@ -26,6 +27,7 @@ from pytest_vlse.report.figures.sheet import (
     stripe_rows,
 )
 from pytest_vlse.report.names import capitalized, loss_title
+from pytest_vlse.report.text import findings
 from pytest_vlse.report.text.claims import Claims, interval_text, p_text, ratio_text
 
 _ROW = 0.23
@@ -44,27 +46,36 @@ def ratio_chart(name: str, claims: Claims, looks: Palette) -> Chart:
     caption = (
         f"{capitalized(loss_title(losses.score))} of {claims.subject} divided by each rival's: "
         f"the geometric mean over {claims.sample}, with its 95% interval. Each small dot is a "
-        f"{losses.unit}. The marker is filled where p is below 0.05. {claims.correction()}"
+        f"{losses.unit}, and one within {TIE:.0%} of 1 counts as a tie. The marker is filled where "
+        f"p is below 0.05. {claims.correction()}"
     )
-    return Chart(name, caption, partial(_with_numbers, claims, looks))
+    draw = partial(_with_numbers, claims, looks)
+    return Chart(name, caption, draw, finding=findings.ratios(claims))
 
 
 def level_charts(prefix: str, claims: Claims, looks: Palette) -> Iterator[Chart]:
     """The same ratios at each level of each sweep."""
-    losses = claims.contest.losses
+    losses, subject = claims.contest.losses, claims.subject
     for setting in claims.league.swept:
-        levels = claims.league.by_level(setting)
-        cases = {name: losses.within(f.cell for f in fields) for name, fields in levels.items()}
-        ratios = claims.contest.log_ratios(claims.subject)
-        samples = {name: losses.by_unit(np.where(c, ratios, np.nan)) for name, c in cases.items()}
+        contests = {
+            level: Contest(losses.only(field.cell for field in fields))
+            for level, fields in claims.league.by_level(setting).items()
+        }
         caption = (
-            f"{capitalized(loss_title(losses.score))} of {claims.subject} divided by each rival's "
+            f"{capitalized(loss_title(losses.score))} of {subject} divided by each rival's "
             f"at each level of {setting}: geometric means with uncorrected 95% intervals. "
             f"Each small dot is a {losses.unit}."
         )
-        yield Chart(
-            f"{prefix}ratios-by-{setting}", caption, partial(_abreast, samples, claims, looks)
+        samples = {level: contest.samples(subject) for level, contest in contests.items()}
+        strongest = {
+            level: next(d for d in contest.duels(subject) if d.rival == claims.duels[0].rival)
+            for level, contest in contests.items()
+        }
+        draw, finding = (
+            partial(_abreast, samples, claims, looks),
+            findings.levels(claims, strongest),
         )
+        yield Chart(f"{prefix}ratios-by-{setting}", caption, draw, finding=finding)
 
 
 def _with_numbers(claims: Claims, looks: Palette) -> Figure:

@@ -17,15 +17,14 @@ from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.names import capitalized, loss_title
 from pytest_vlse.report.rates import Rates
+from pytest_vlse.report.text import findings
 from pytest_vlse.scores import SCORES
 
 _MOST_PANELS = 24
 _MOST_FACTOR = 1e4
 
 
-def learning_charts(
-    prefix: str, rates: Rates, looks: Palette, focus: str | None
-) -> Iterator[Chart]:
+def learning_charts(prefix: str, rates: Rates, looks: Palette, subject: str) -> Iterator[Chart]:
     league, trends = rates.league, rates.trends
     if not trends:
         return
@@ -47,10 +46,14 @@ def learning_charts(
         "its fitted rate, the slope of its curve."
     )
     up = _loss_axis(league, panels)
-    yield from _charts(f"{prefix}learning", caption, panels, across, up, looks, focus)
+    charts = list(_charts(f"{prefix}learning", caption, panels, across, up, looks, subject))
+    if subject in methods:
+        loss, index = loss_title(league.score), methods.index(subject)
+        charts[0] = replace(charts[0], finding=findings.learning(subject, loss, index, trends))
+    yield from charts
 
 
-def noise_charts(prefix: str, league: League, looks: Palette, focus: str | None) -> Iterator[Chart]:
+def noise_charts(prefix: str, league: League, looks: Palette, subject: str) -> Iterator[Chart]:
     if not (trend := noise_trend(league)):
         return
     places = np.arange(len(trend.steps), dtype=float)
@@ -59,12 +62,14 @@ def noise_charts(prefix: str, league: League, looks: Palette, focus: str | None)
     across = Axis("Noise sd, as a share of the function's sd", Scale(0, places[-1]), ticks)
     caption = f"Error against noise: {_mean_of(league)}. The levels are spaced evenly."
     up = _loss_axis(league, panels)
-    yield from _charts(f"{prefix}noise", caption, panels, across, up, looks, focus)
+    (chart,) = _charts(f"{prefix}noise", caption, panels, across, up, looks, subject)
+    if (curve := panels[0].heights.get(subject)) is not None:
+        finding = findings.noise(subject, loss_title(league.score), trend.steps, curve)
+        chart = replace(chart, finding=finding)
+    yield chart
 
 
-def profile_charts(
-    prefix: str, league: League, looks: Palette, focus: str | None
-) -> Iterator[Chart]:
+def profile_charts(prefix: str, league: League, looks: Palette, subject: str) -> Iterator[Chart]:
     losses = league.losses
     excess = excess_over_best(losses)
     if not (finite := excess[np.isfinite(excess)]).any():
@@ -80,8 +85,11 @@ def profile_charts(
         f"{loss} is within a factor of the best method's. Higher is better. A curve starts at the "
         "share won or tied, and a failed case is within no factor."
     )
-    for chart in _charts(f"{prefix}profiles", caption, panels, across, up, looks, focus):
-        yield replace(chart, citation="dolan2002")
+    (chart,) = _charts(f"{prefix}profiles", caption, panels, across, up, looks, subject)
+    if subject in losses.methods:
+        shares = profiles(losses, np.array([1.0, 2.0]))[losses.methods.index(subject)]
+        chart = replace(chart, finding=findings.profile(subject, loss, *shares))
+    yield replace(chart, citation="dolan2002")
 
 
 def _charts(
@@ -91,7 +99,7 @@ def _charts(
     across: Axis,
     up: Axis,
     looks: Palette,
-    focus: str | None,
+    subject: str,
 ) -> Iterator[Chart]:
     """`looks` is in order of merit."""
     looks = {method: look for method, look in looks.items() if method in panels[0].heights}
@@ -99,14 +107,16 @@ def _charts(
         yield Chart(name, caption, partial(together, panels, across, up, looks))
         return
     caption += " Grey lines are the other methods"
-    caption += f", and the dotted one is {focus}." if focus in looks else "."
+    caption += f", and the dotted one is {subject}." if subject in looks else "."
     if len(looks) > _MOST_PANELS:
         caption += f" Only the best of the {len(looks)} methods have a panel."
-        kept = sorted(looks, key=lambda method: method != focus)[:_MOST_PANELS]
+        kept = sorted(looks, key=lambda method: method != subject)[:_MOST_PANELS]
         looks = {method: look for method, look in looks.items() if method in kept}
     for index, panel in enumerate(panels, 1):
         suffix, level = (f"-{index}", f" At {panel.title}.") if len(panels) > 1 else ("", "")
-        yield Chart(name + suffix, caption + level, partial(apart, panel, across, up, looks, focus))
+        yield Chart(
+            name + suffix, caption + level, partial(apart, panel, across, up, looks, subject)
+        )
 
 
 def _mean_of(league: League) -> str:

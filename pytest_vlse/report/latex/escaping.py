@@ -24,6 +24,7 @@ _SYMBOLS = {
     "`": r"{}\textasciigrave{}",
     "…": r"\ldots{}",
     "\N{MULTIPLICATION SIGN}": r"\ensuremath{\times}",
+    "\N{MINUS SIGN}": r"\ensuremath{-}",
     "\N{EN DASH}": r"\textendash{}",
     "\N{EM DASH}": r"\textemdash{}",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
@@ -54,6 +55,15 @@ def escaped(text: str) -> str:
     """LaTeX that prints `text` as it reads."""
     line = unicodedata.normalize("NFC", " ".join(text.split()))
     return re.sub(r"-(?=-)", "-{}", "".join(map(_character, line)))
+
+
+def prose(text: str) -> str:
+    """The report's own sentences, with p and n set as symbols."""
+    return re.sub(r"(?<![^ (])([pn]) (=|\\textless\{\}) (?=\d)", _as_symbol, escaped(text))
+
+
+def _as_symbol(found: re.Match[str]) -> str:
+    return f"${found[1]} {'=' if found[2] == '=' else '<'} {{}}$"
 
 
 def breakable(name: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pytest_vlse.report.figures.chart import Chart
-from pytest_vlse.report.latex.escaping import escaped
+from pytest_vlse.report.latex.escaping import prose
 
 # Widths are in characters at the tables' size, and allow for each column's padding.
 _COLUMN, _PAGE = 64, 118
@@ -21,7 +21,7 @@ def figure(chart: Chart) -> str:
     return (
         r"\begin{figure*}[!htp]\centering"
         f"\n\\includegraphics[{size}]{{\\vlsedir figures/{chart.name}.pdf}}\n"
-        rf"\caption{{{escaped(chart.caption)}{credit}}}\label{{fig:vlse-{chart.name}}}"
+        rf"\caption{{{prose(chart.caption)}{credit}}}\label{{fig:vlse-{chart.name}}}"
         "\n\\end{figure*}"
     )
 
@@ -57,6 +57,10 @@ def tables(
         ]
         found.append("\n".join(lines))
     return found
+
+
+def included(name: str) -> str:
+    return rf"\input{{\vlsedir {name}}}"
 
 
 def in_turn(floats: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""A paragraph for a paper's methods section, stating only what a run did."""
+"""The paragraphs of a paper's methods section, stating only what a run did."""
 
 from collections.abc import Collection, Iterator
 
@@ -24,7 +24,7 @@ _MOST_NAMED = 6  # More functions are left to their table.
 
 
 def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str:
-    """LaTeX: a paragraph for each league, and one on the software."""
+    """LaTeX: each league's study and its analysis, and then the software."""
     run = contents.summary.run
     paragraphs = []
     for chapter in contents.chapters:
@@ -39,9 +39,9 @@ def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str
             *_study(chapter.league, library, stored),
             _sizes(chapter.league, stored),
             *_data(chapter.league, stored),
-            *_analysis(chapter),
+            *_measures(chapter.league),
         ]
-        paragraphs.append("\n".join(sentences))
+        paragraphs += filter(None, ["\n".join(sentences), "\n".join(_analysis(chapter))])
     return "\n\n".join([*paragraphs, "\n".join(_software(run))]) + "\n"
 
 
@@ -62,9 +62,19 @@ def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> 
         f"We {verb} {kind} ({listed(map(breakable, league.methods))}) on "
         f"{subjects} with {inputs}{origin}."
     )
-    rows = {method: built_in_row(league.first_record(method)) for method in league.methods}
-    if rivals := [f"{escaped(name)} is {row.description}" for name, row in rows.items() if row]:
-        yield f"Here {listed(rivals)}."
+    if rivals := [text for method in league.methods if (text := _rival(league, method))]:
+        yield f"Here {'; '.join(rivals) if len(rivals) > _MOST_NAMED else listed(rivals)}."
+
+
+def _rival(league: League, method: str) -> str:
+    """What a built-in method is. A name may stand for another model where there is noise."""
+    records = {r.cell.settings.noise > 0: r for r in league.records(method)}
+    rows = [built_in_row(record) for _, record in sorted(records.items())]
+    descriptions = list(dict.fromkeys(row.description for row in rows if row))
+    if not descriptions:
+        return ""
+    noisy = f" (with noise, {descriptions[1]})" if descriptions[1:] else ""
+    return f"{escaped(method)} is {descriptions[0]}{noisy}"
 
 
 def _description(kind: methods.MethodKind, name: str) -> str:
@@ -132,12 +142,15 @@ def _data(league: League, stored: list[bool]) -> Iterator[str]:
         )
 
 
-def _analysis(chapter: Chapter) -> Iterator[str]:
-    league = chapter.league
+def _measures(league: League) -> Iterator[str]:
     recorded = scores_in(league.fields)
     if scores := [row.cited for name, row in SCORES.items() if row.cited and name in recorded]:
         level = rf"{league.settings.level * 100:g}\%"
         yield f"We measured {listed(scores).replace('LEVEL', level)}."
+
+
+def _analysis(chapter: Chapter) -> Iterator[str]:
+    league = chapter.league
     if chapter.claims.is_contested:
         count = len(league.core.methods)
         yield from _inference(chapter.claims)

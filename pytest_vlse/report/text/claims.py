@@ -36,7 +36,7 @@ class Claims:
     @property
     def subject(self) -> str:
         """The method whose ratios are shown: the focus, or else the one with the lowest loss."""
-        return self.focus or self.contest.order[0]
+        return self.focus or (self.contest.order or self.league.methods)[0]
 
     @cached_property
     def duels(self) -> list[Duel]:
@@ -45,33 +45,52 @@ class Claims:
     @property
     def sample(self) -> str:
         """What stands behind the claims, such as "12 functions"."""
-        losses = self.contest.losses
-        if losses.unit == "function":
-            return counted(len(losses.functions), "function")
-        return counted(len(set(losses.replicate_of.tolist())), "paired replicate")
+        is_function = self.contest.losses.unit == "function"
+        return counted(self._sample_size, "function" if is_function else "paired replicate")
+
+    @cached_property
+    def _sample_size(self) -> int:
+        return max(duel.wins + duel.ties + duel.losses for duel in self.duels)
 
     def headline(self) -> str:
         """Names a winner only if it beats every other method; otherwise says who is tied."""
-        score, losses = score_title(self.league.score), self.contest.losses
-        scope = f"on {score} over {self.sample}"
-        if losses.unit != "function":
-            scope = f"on {score} for {losses.functions[0]} only, over {self.sample}"
-        tested = [duel for duel in self.duels if not math.isnan(duel.p)]
-        if not tested:
+        scope = self._scope()
+        ahead = [duel.rival for duel in self.duels if duel.is_lost]
+        behind = [duel.rival for duel in self.duels if duel.is_won]
+        tied = [duel.rival for duel in self.duels if duel.is_tied]
+        if not (ahead or behind or tied):
             return f"No winner {scope}: that is too little for a test."
-        ahead = [duel.rival for duel in tested if duel.is_lost]
-        behind = [duel.rival for duel in tested if duel.is_won]
-        tied = [duel.rival for duel in tested if not (duel.is_won or duel.is_lost)]
         if len(behind) == len(self.duels):
             return f"{self.subject} is best {scope}."
-        if tied and not ahead:
-            verb = "are tied for first" if behind else "are tied"
-            return f"No clear winner {scope}: {_names([self.subject, *tied])} {verb}."
+        if len(tied) == len(self.duels) == 1:
+            return f"No clear winner {scope}: {self.subject} and {tied[0]} are tied."
         places = {"behind": ahead, "tied with": tied, "ahead of": behind}
-        place = _clauses([f"{word} {_names(names)}" for word, names in places.items() if names])
-        if winner := self.contest.winner:
-            return f"{winner} is best {scope}; {self.subject} is {place}."
-        return f"{self.subject} is {place}, {scope}."
+        place = _clauses([f"{word} {some_of(names)}" for word, names in places.items() if names])
+        place = f"{self.subject} is {place}."
+        leaders = self.contest.leaders
+        if ahead and self.subject not in leaders:
+            if len(leaders) == 1:
+                return f"{leaders[0]} is best {scope}; {place}"
+            if all(duel.is_tied or duel.is_won for duel in self.contest.leading_duels):
+                place = f"{some_of(leaders)} are tied for first; {place}"
+        return f"No clear winner {scope}: {place}"
+
+    def verdict(self) -> str:
+        """The headline for a paper, where the next sentences give the rivals."""
+        scope, leaders = self._scope(), self.contest.leaders
+        if all(math.isnan(duel.p) for duel in self.duels):
+            return f"No test was possible {scope}."
+        if all(duel.is_won for duel in self.duels):
+            leaders = [self.subject]
+        if len(leaders) == 1:
+            return f"The best method {scope} was {leaders[0]}."
+        return f"No method was shown to be better than all others {scope}."
+
+    def _scope(self) -> str:
+        score, losses = score_title(self.league.score), self.contest.losses
+        if losses.unit == "function":
+            return f"on {score} over {self.sample}"
+        return f"on {score} for {losses.functions[0]} only, over {self.sample}"
 
     def effect(self) -> str:
         """The size of the difference from the strongest rival."""
@@ -85,10 +104,21 @@ class Claims:
         )
         if math.isnan(duel.p):
             return f"{text}."
-        text += f" (95% interval {interval_text(duel)})."
-        is_open = any(not (each.is_won or each.is_lost) for each in self.duels)
-        if is_open and 1 < len(self.contest.losses.functions) < _FEW_FUNCTIONS:
-            text += " So few functions can show only a large, steady difference."
+        return f"{text} (95% interval {interval_text(duel)}). {self.few_functions()}".rstrip()
+
+    def few_functions(self) -> str:
+        """What can still be said, where there are too few functions to settle the main duel."""
+        duel = self.duels[0]
+        is_few = self.contest.losses.unit == "function" and self._sample_size < _FEW_FUNCTIONS
+        if not (duel.is_tied and is_few):
+            return ""
+        text = "So few functions can show only a large, steady difference."
+        wins, ties, losses = self.contest.cell_record(self.subject, duel.rival)
+        if wins or losses:
+            text += (
+                f" Within these functions, {self.subject} beats {duel.rival} in {wins} of "
+                f"{counted(wins + ties + losses, 'cell')} and loses in {losses}."
+            )
         return text
 
     def table(self) -> Table:
@@ -133,11 +163,11 @@ def p_text(p: float) -> str:
     return "<0.001" if p < 1e-3 else number(p, ".3f")
 
 
-def _names(names: Sequence[str]) -> str:
+def some_of(names: Sequence[str]) -> str:
     return listed(names) if len(names) <= _MOST_NAMED else first_few(names, _MOST_NAMED - 1)
 
 
 def _clauses(clauses: Sequence[str]) -> str:
     """Joined with a comma before the last too, since each may hold an "and" of its own."""
-    *first, last = clauses or ["not compared"]
+    *first, last = clauses
     return f"{', '.join(first)}, and {last}" if first else last

@@ -8,7 +8,7 @@ from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import Block, Heading, Table, number
 from pytest_vlse.report.many_methods import are_many
 from pytest_vlse.report.names import as_keywords, cell_names, score_title
-from pytest_vlse.report.text.claims import Claims
+from pytest_vlse.report.text.claims import Claims, ratio_text
 from pytest_vlse.report.text.remarks import league_remarks
 from pytest_vlse.report.text.wide_tables import fitted
 from pytest_vlse.results.run import FunctionFacts
@@ -96,8 +96,12 @@ def overall_table(league: League) -> Table:
         "best": [number(row.best if ranked else None, ".0%") for row in overall],
         "NSE": [_nse(row.nse) for row in overall],
         f"{league.settings.level * 100:g}% coverage": [number(r.coverage, ".0%") for r in overall],
-        league.settings.kind.time_title: [_duration(row.seconds) for row in overall],
     }
+    time = league.settings.kind.time_title
+    titles = {"local": time, "relative": f"{time} / gp's", "reference": f"{time} in reference"}
+    for clock in league.clocks:
+        as_text = ratio_text if clock == "relative" else _duration
+        columns[titles[clock]] = [as_text(row.times[clock]) for row in overall]
     if any(row.failures for row in overall):
         columns["failed"] = [str(row.failures) for row in overall]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))

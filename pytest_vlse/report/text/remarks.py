@@ -1,7 +1,8 @@
 """What a reader should know before trusting a ranking."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pytest_vlse import methods
 from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE, Field
@@ -10,7 +11,7 @@ from pytest_vlse.analysis.remarks import fixed_designs, growing_errors
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Heading
 from pytest_vlse.report.names import cell_names
-from pytest_vlse.results.record import Cell, Record
+from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import NOT_APPLICABLE, FunctionFacts
 
 _MOST_WARNINGS = 8
@@ -22,7 +23,8 @@ _MARKS = {
 
 def league_remarks(league: League) -> Iterator[str]:
     names = cell_names(league)
-    yield from _gaps(league, names)
+    yield from gap_remarks(league)
+    yield from _clock_remarks(league)
     for mark, (fact, inference) in _MARKS.items():
         meaning = f"{fact}, so {inference}" if len(league.methods) > 1 else fact
         if marked := [names[field.cell] for field in league.fields if field.mark == mark]:
@@ -53,11 +55,21 @@ def league_remarks(league: League) -> Iterator[str]:
             yield f"{method} can only interpolate, so on noisy cases it fits the noise too."
 
 
-def _gaps(league: League, names: Mapping[Cell, str]) -> Iterator[str]:
+def _clock_remarks(league: League) -> Iterator[str]:
+    if "reference" in league.clocks:
+        yield "The reference was timed in its own run, so its times do not compare with yours."
+    if "relative" in league.clocks and league.settings.kind.method == "emulator":
+        timed = [row.times for row in league.overall() if not math.isnan(row.times["local"])]
+        if timed and all(math.isnan(times["relative"]) for times in timed):
+            yield 'To put your times on the scale of the survey\'s, add "gp" to against=.'
+
+
+def gap_remarks(league: League) -> Iterator[str]:
     """Which methods lack which cells, and what the figures then rest on."""
     core = league.core
     if core is league:
         return
+    names = cell_names(league)
     gaps = defaultdict(list)
     for method in league.methods:
         if lacking := tuple(names[f.cell] for f in league.fields if method not in f.records):
@@ -78,7 +90,7 @@ def _initial_sizes(field: Field) -> int:
     return len({each["initial_runs"] for each in scores if "initial_runs" in each})
 
 
-def _dropped_runs(records: Iterable[Record]) -> Iterator[str]:
+def dropped_runs(records: Iterable[Record]) -> Iterator[str]:
     """For each function, how many runs failed. Those that methods share are counted once."""
     found: defaultdict[tuple[str, str], dict[object, tuple[float, int]]] = defaultdict(dict)
     for record in records:
@@ -111,7 +123,7 @@ def built_in_row(record: Record) -> methods.Method | None:
 def run_remarks(records: Sequence[Record], functions: Iterable[FunctionFacts]) -> Iterator[str]:
     for facts in functions:
         yield from (f"{facts.function}: {note}" for note in facts.notes)
-    yield from _dropped_runs(records)
+    yield from dropped_runs(records)
     for method, found in _by_method(records, lambda r: r.error.startswith(NOT_APPLICABLE)):
         cells = first_few(dict.fromkeys(record.cell_name for record in found))
         reason = found[0].error.partition(": ")[2].partition(". ")[0]
