@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.analysis.estimates import ALPHA, estimate, holm
+from pytest_vlse.analysis.estimates import ALPHA, holm
 from pytest_vlse.analysis.losses import Indices, Losses
 from pytest_vlse.arrays import Array
 
@@ -65,7 +65,7 @@ class Contest:
         """
         own = self.methods.index(method)
         samples = self.samples(method)
-        estimates = estimate(samples)
+        estimates = self.losses.estimate(self.log_ratios(method))
         p = estimates.p()
         p[own] = np.nan
         p = holm(p) if chosen_in_advance else self._p_of_all_pairs[own]
@@ -100,7 +100,7 @@ class Contest:
         Replicates are the sample here, so this says nothing about other functions.
         """
         first, second = (np.array([self.methods.index(name)]) for name in (method, rival))
-        found = [estimate(cell.log_ratios(first, second)) for cell in self.losses.each_cell()]
+        found = [cell.estimate(cell.log_ratios(first, second)) for cell in self.losses.each_cell()]
         p = holm(np.concatenate([each.p() for each in found]))
         clear = np.concatenate([each.mean for each in found])[p < ALPHA]
         return int((clear < 0).sum()), int((p >= ALPHA).sum()), int((clear > 0).sum())
@@ -117,7 +117,7 @@ class Contest:
         """(2, methods, methods): each pair's mean log ratio, and its uncorrected p."""
         found = np.full((2, len(self.methods), len(self.methods)), np.nan)
         for first, second in _batches(self.losses):
-            estimates = estimate(self.losses.by_unit(self.losses.log_ratios(first, second)))
+            estimates = self.losses.estimate(self.losses.log_ratios(first, second))
             found[:, first, second] = estimates.mean, estimates.p()
             found[0, second, first] = -estimates.mean
         return found
@@ -132,7 +132,7 @@ def cell_tests(losses: Losses) -> Iterator[CellTest]:
     """For each cell, the paired test of every pair of methods, with replicates as the sample."""
     first, second = np.triu_indices(len(losses.methods), 1)
     for cell in losses.each_cell():
-        estimates = estimate(cell.log_ratios(first, second))
+        estimates = cell.estimate(cell.log_ratios(first, second))
         p = holm(estimates.p())
         beaten = np.where(estimates.mean > 0, first, second)[p < ALPHA]
         unbeaten = frozenset(losses.methods) - {losses.methods[index] for index in set(beaten)}

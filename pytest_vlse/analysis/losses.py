@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_vlse.analysis.estimates import Estimates, estimate
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results.record import Cell, Record
@@ -42,6 +43,11 @@ class Losses:
         """A function that was run at several d counts once: those runs are not independent."""
         return list(dict.fromkeys(cell.function for cell in self.cells))
 
+    @cached_property
+    def _function_of(self) -> Indices:
+        index = {function: i for i, function in enumerate(self.functions)}
+        return np.array([index[cell.function] for cell in self.cells], np.intp)
+
     @property
     def unit(self) -> str:
         """What the sample of a claim consists of."""
@@ -73,9 +79,7 @@ class Losses:
 
     def by_function(self, values: Array) -> Array:
         """Average rows of (rows, cases) within each function, whose cells weigh the same."""
-        index = {function: i for i, function in enumerate(self.functions)}
-        groups = np.array([index[cell.function] for cell in self.cells], np.intp)
-        return _group_means(self.by_cell(values), groups, len(index))
+        return _group_means(self.by_cell(values), self._function_of, len(self.functions))
 
     def by_unit(self, values: Array) -> Array:
         """Average rows of (rows, cases) within each function, or a lone one's replicates."""
@@ -83,6 +87,27 @@ class Losses:
             return self.by_function(values)
         replicates, groups = np.unique(self.replicate_of, return_inverse=True)
         return _group_means(values, groups, len(replicates))
+
+    def estimate(self, values: Array) -> Estimates:
+        """The mean of each row of (rows, cases), with the functions or replicates as the sample."""
+        found = estimate(self.by_unit(values))
+        # Two cases agree by luck too often, as when a method happens to fail in both.
+        is_testable = (~np.isnan(values)).sum(axis=1) > 2
+        found = found._replace(freedom=np.where(is_testable, found.freedom, np.nan))
+        if self.unit != "function":
+            return found
+        # A few functions may agree by luck, but no more closely than their replicates allow.
+        return found._replace(error=np.maximum(found.error, self._replicate_error(values)))
+
+    def _replicate_error(self, values: Array) -> Array:
+        """The standard error that the mean over these very functions would have."""
+        counts = _group_sums(~np.isnan(values), self.cell_of, len(self.cells))
+        squares = (values - self.by_cell(values)[:, self.cell_of]) ** 2
+        variances = np.nan_to_num(self.by_cell(squares)) / np.maximum(counts - 1, 1)
+        cells = _group_sums(counts > 0, self._function_of, len(self.functions))
+        weights = 1 / np.maximum(cells[:, self._function_of] * (cells > 0).sum(1)[:, None], 1)
+        error: Array = np.sqrt((weights**2 * variances).sum(axis=1))
+        return error
 
     def each_cell(self) -> Iterator["Losses"]:
         edges = np.searchsorted(self.cell_of, np.arange(len(self.cells) + 1)).tolist()
@@ -193,8 +218,12 @@ def _floored_logs(values: Array, floors: Array, score: str) -> Array:
 def _group_means(values: Array, groups: Indices, count: int) -> Array:
     """(rows, count): the mean of each row's known values in each group of columns."""
     known = ~np.isnan(values)
-    bins = (np.arange(len(values))[:, None] * count + groups)[known]
-    size = len(values) * count
+    sums = _group_sums(np.where(known, values, 0), groups, count)
     with np.errstate(invalid="ignore"):
-        means = np.bincount(bins, values[known], size) / np.bincount(bins, minlength=size)
-    return means.reshape(len(values), count)
+        return sums / _group_sums(known, groups, count)
+
+
+def _group_sums(values: Array | NDArray[np.bool_], groups: Indices, count: int) -> Array:
+    bins = np.arange(len(values))[:, None] * count + groups
+    sums = np.bincount(bins.ravel(), values.ravel(), len(values) * count)
+    return sums.astype(float, copy=False).reshape(len(values), count)

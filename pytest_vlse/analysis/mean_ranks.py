@@ -33,9 +33,8 @@ def mean_ranks(losses: Losses) -> MeanRanks | None:
     if min(methods, functions) < 3:
         return None
     gaps = means[:, None] - means[None, :]
-    ranks = (0.5 + (gaps >= ROUNDING).sum(axis=1) + (np.abs(gaps) < ROUNDING).sum(axis=1) / 2).mean(
-        1
-    )
+    better, level = (gaps >= ROUNDING).sum(axis=1), (np.abs(gaps) < ROUNDING).sum(axis=1)
+    ranks = (better + (level + 1) / 2).mean(axis=1)
     ordered = {losses.methods[i]: float(ranks[i]) for i in np.argsort(ranks, kind="stable")}
     return MeanRanks(ordered, functions, critical_difference(methods, functions))
 

@@ -17,6 +17,16 @@ def test_stored_records_are_ranked_without_being_refitted(lender, workers):
     assert vlse.load("out").method.value_counts().to_dict() == {"mine": 10, "theirs:mine": 10}
 
 
+def test_a_references_times_stay_apart_from_this_runs(project):
+    project.write("@vlse.benchmark(**GRID)\ndef test_mine(vlse_case): vlse_case.evaluate('linear')")
+    project.run("--vlse-report=theirs")
+    result = project.run("--vlse-reference=theirs", "--vlse-report=out")
+    result.stdout.re_match_lines([r".* time +time in reference$", r" +theirs:mine .* - +\S+ m?s$"])
+    theirs, borrowed = vlse.load("theirs"), vlse.load("out").query("method == 'theirs:mine'")
+    assert borrowed[["seconds", "fit_seconds", "predict_seconds"]].isna().all(axis=None)
+    assert list(borrowed.reference_seconds) == list(theirs.fit_seconds + theirs.predict_seconds)
+
+
 def test_borrowed_records_survive_merging_and_are_not_saved(lender):
     for index in (1, 2):
         flags = f"--vlse-shard={index}/2", f"--vlse-report=s{index}"

@@ -63,6 +63,23 @@ def study(cell_records):
 
 
 @pytest.fixture(scope="session")
+def with_errors(cell_records):
+    """Records from each method's RMSPE on each function. Its replicates differ by a tenth."""
+
+    def make(errors, **options):
+        return [
+            record
+            for method, row in errors.items()
+            for index, error in enumerate(row)
+            for record in cell_records(
+                method, f"f{index}", rmspe=error * np.array([0.9, 1, 1 / 0.9]), **options
+            )
+        ]
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def run_of():
     """A run that gave these records. The last `unrun` were planned and never reached."""
 
@@ -111,16 +128,16 @@ def labels_in():
 
 @pytest.fixture(scope="session")
 def typeset():
-    """Compile a folder's report.tex, and return the log and the text of the PDF."""
+    """Compile a file of a folder, and return the log and the text of the PDF."""
     if not all(map(shutil.which, ("pdflatex", "bibtex", "pdftotext"))):
         pytest.skip("needs pdflatex, bibtex and pdftotext")
 
-    def compile_in(folder):
-        latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "report"]
-        for command in (latex, ["bibtex", "report"], latex, latex, ["pdftotext", "report.pdf"]):
+    def compile_in(folder, name="report"):
+        latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name]
+        for command in (latex, ["bibtex", name], latex, latex, ["pdftotext", f"{name}.pdf"]):
             done = subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
             assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
-        log = (folder / "report.log").read_text(errors="replace")
-        return log, " ".join((folder / "report.txt").read_text("utf-8").split())
+        log = (folder / f"{name}.log").read_text(errors="replace")
+        return log, " ".join((folder / f"{name}.txt").read_text("utf-8").split())
 
     return compile_in

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from msgspec import structs
+from scipy import stats
 
 from pytest_vlse.analysis.fields import rank_cells
 from pytest_vlse.analysis.kruskal import kruskal_wallis
@@ -31,6 +32,21 @@ def test_kruskal_wallis_agrees_with_the_formula(field_of):
     assert kruskal_wallis(field, "rmspe") == pytest.approx(math.exp(-3.6))
 
 
+def test_kruskal_wallis_agrees_with_scipy_despite_ties(field_of):
+    groups = np.random.default_rng(0).integers(1, 5, (3, 8))
+    field = field_of(**dict(zip("abc", groups, strict=True)))
+    assert kruskal_wallis(field, "rmspe") == pytest.approx(stats.kruskal(*groups).pvalue)
+
+
+def test_the_paired_test_sees_what_kruskal_wallis_misses(field_of):
+    errors = np.array([1.0, 2, 4, 8, 16])
+    field = field_of(a=errors, b=errors * [1.2, 1.25, 1.3, 1.25, 1.25], c=errors[[1, 0, 2, 4, 3]])
+    row = row_of(field)
+    assert row.p == "<0.001"
+    assert float(row.kruskal) > 0.5
+    assert [entry.best or entry.unbeaten for entry in row.entries] == [True, False, True]
+
+
 def test_a_failure_is_worse_than_an_infinite_score_in_the_test(field_of):
     field = field_of(a=[1, 2, 3], b=[4, 5, math.inf], c=[None, None, None])
     ranked_alike = field_of(a=[1, 2, 3], b=[4, 5, 6], c=[7, 7, 7])
@@ -44,7 +60,7 @@ def test_a_failure_counts_as_low_where_high_is_good(field_of):
 
 
 def test_ties_throughout_give_one_and_nothing_to_compare_gives_no_p(field_of):
-    assert row_of(field_of(a=[1, 1], b=[1, 1])).p == "1.000"
+    assert row_of(field_of(a=[1, 1, 1], b=[1, 1, 1])).p == "1.000"
     assert row_of(field_of(a=[1, 2])).p == row_of(field_of(a=[1], b=[2])).p == "-"
 
 

@@ -84,7 +84,7 @@ def test_a_lone_method_has_no_ranks(page_of, study, labels_in):
 
 
 def test_a_tie_names_no_winner(page_of, cell_records):
-    page = page_of(cell_records("a", rmspe=[0, 0]) + cell_records("b", rmspe=[0, 0]))
+    page = page_of(cell_records("a", rmspe=[0] * 3) + cell_records("b", rmspe=[0] * 3))
     assert headline(page).endswith("a and b are tied.")
 
 

@@ -1,12 +1,15 @@
-"""Figures with a line for each method: together if they are few, else a small panel each."""
+"""Figures with a line for each method: together if they are few, else a panel or row each."""
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
@@ -15,7 +18,14 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.lettering import inches, label
 from pytest_vlse.report.figures.palette import Look, Palette
 from pytest_vlse.report.figures.scales import Scale
-from pytest_vlse.report.figures.sheet import WIDTH, Sheet
+from pytest_vlse.report.figures.sheet import (
+    WIDTH,
+    Sheet,
+    margin_for,
+    name_rows,
+    points,
+    stripe_rows,
+)
 
 _LEFT = 0.68
 _BACKGROUND = "#d0d0d0"
@@ -84,6 +94,25 @@ def apart(panel: Lines, across: Axis, up: Axis, looks: Palette, focus: str | Non
         axes.set_title(note, loc="right", size=7.5, pad=3)
     sheet.footer(across.title, _LEFT)
     sheet.figure.supylabel(up.title, x=0.008, size=8)
+    return sheet.figure
+
+
+def in_rows(panel: Lines, steps: Sequence[str], across: Axis, methods: Sequence[str]) -> Figure:
+    """A row for each method, with a marker for each step. Later steps are darker."""
+    shades = colormaps["viridis"](np.linspace(0.75, 0, len(steps)))
+    marks = zip(steps, map(to_hex, shades), cycle("osD"))
+    looks = {step: Look(colour, marker) for step, colour, marker in marks}
+    left, height = margin_for(methods), 0.17 * len(methods)
+    sheet = Sheet(WIDTH, height + 0.52, looks)
+    axes = sheet.axes(left, 0.08, sheet.width - left - 0.1, height)
+    across.scale.apply(axes.xaxis)
+    axes.set_xlabel(across.title)
+    stripe_rows(axes, len(methods))
+    name_rows(axes, methods)
+    values, rows = np.array([panel.heights[method] for method in methods]), range(len(methods))
+    axes.hlines(rows, values.min(axis=1), values.max(axis=1), color="#999999", lw=1)
+    for column, (colour, marker) in zip(values.T, looks.values(), strict=True):
+        points(axes, across.scale.place(column), rows, color=colour, marker=marker, ms=5)
     return sheet.figure
 
 

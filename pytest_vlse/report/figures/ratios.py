@@ -9,8 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pytest_vlse.analysis.contest import TIE, Contest
-from pytest_vlse.analysis.estimates import estimate
+from pytest_vlse.analysis.contest import TIE, Contest, Duel
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import inches, label
@@ -38,7 +37,7 @@ _NARROWEST = math.log(1.5)
 
 class _Row(NamedTuple):
     sample: Array  # log ratios, one for each function or replicate
-    is_hollow: bool = False
+    duel: Duel
 
 
 def ratio_chart(name: str, claims: Claims, looks: Palette) -> Chart:
@@ -64,24 +63,25 @@ def level_charts(prefix: str, claims: Claims, looks: Palette) -> Iterator[Chart]
         caption = (
             f"{capitalized(loss_title(losses.score))} of {subject} divided by each rival's "
             f"at each level of {setting}: geometric means with uncorrected 95% intervals. "
-            f"Each small dot is a {losses.unit}."
+            f"Each small dot is a {losses.unit}. The marker is filled where p is below 0.05, "
+            "Holm-corrected for the rivals within that level."
         )
-        samples = {level: contest.samples(subject) for level, contest in contests.items()}
-        strongest = {
-            level: next(d for d in contest.duels(subject) if d.rival == claims.duels[0].rival)
-            for level, contest in contests.items()
-        }
-        draw, finding = (
-            partial(_abreast, samples, claims, looks),
-            findings.levels(claims, strongest),
-        )
+        panels = {level: _rows(contest, claims) for level, contest in contests.items()}
+        strongest = {level: rows[claims.duels[0].rival].duel for level, rows in panels.items()}
+        draw, finding = partial(_abreast, panels, claims, looks), findings.levels(claims, strongest)
         yield Chart(f"{prefix}ratios-by-{setting}", caption, draw, finding=finding)
 
 
+def _rows(contest: Contest, claims: Claims) -> dict[str, _Row]:
+    """In the order of the claims' own duels."""
+    samples = dict(zip(contest.methods, contest.samples(claims.subject), strict=True))
+    duels = claims.duels if contest is claims.contest else contest.duels(claims.subject)
+    by_rival = {duel.rival: duel for duel in duels}
+    return {duel.rival: _Row(samples[duel.rival], by_rival[duel.rival]) for duel in claims.duels}
+
+
 def _with_numbers(claims: Claims, looks: Palette) -> Figure:
-    samples = dict(zip(claims.contest.methods, claims.contest.samples(claims.subject), strict=True))
-    duels = claims.duels
-    rows = {d.rival: _Row(samples[d.rival], not (d.is_won or d.is_lost)) for d in duels}
+    duels, rows = claims.duels, _rows(claims.contest, claims)
     columns = {
         "ratio": [ratio_text(duel.ratio) for duel in duels],
         "95% interval": [interval_text(duel) for duel in duels],
@@ -93,7 +93,7 @@ def _with_numbers(claims: Claims, looks: Palette) -> Figure:
     sheet = Sheet(max(WIDTH, left + sum(widths) + 2.4), height + 0.72, {})
     width = sheet.width - left - sum(widths) - 0.05
     axes = sheet.axes(left, 0.26, width, height)
-    _fill(axes, rows, looks, _scale([row.sample for row in rows.values()]), width)
+    _fill(axes, rows, looks, _scale(list(rows.values())), width)
     name_rows(axes, list(rows))
     axes.set_xlabel(_axis_title(claims))
     beside = axes.get_yaxis_transform()
@@ -108,20 +108,18 @@ def _with_numbers(claims: Claims, looks: Palette) -> Figure:
     return sheet.figure
 
 
-def _abreast(samples: Mapping[str, Array], claims: Claims, looks: Palette) -> Figure:
+def _abreast(panels: Mapping[str, dict[str, _Row]], claims: Claims, looks: Palette) -> Figure:
     rivals = [duel.rival for duel in claims.duels]
-    places = [claims.contest.methods.index(rival) for rival in rivals]
-    scale = _scale([level[place] for level in samples.values() for place in places])
-    lines = math.ceil(len(samples) / MOST_PANELS)
-    columns = math.ceil(len(samples) / lines)
+    scale = _scale([row for rows in panels.values() for row in rows.values()])
+    lines = math.ceil(len(panels) / MOST_PANELS)
+    columns = math.ceil(len(panels) / lines)
     left, height = margin_for(rivals), max(0.85 * _ROW * len(rivals), 0.45)
     sheet = Sheet(max(WIDTH, left + columns), lines * (height + 0.5) + 0.2, {})
     width = (sheet.width - left) / columns - _GAP
-    for index, (name, level) in enumerate(samples.items()):
+    for index, (name, rows) in enumerate(panels.items()):
         line, column = divmod(index, columns)
         top = 0.26 + line * (height + 0.5)
         axes = sheet.axes(left + column * (width + _GAP), top, width, height)
-        rows = {rival: _Row(level[place]) for rival, place in zip(rivals, places, strict=True)}
         _fill(axes, rows, looks, scale, width)
         name_rows(axes, rivals if column == 0 else [""] * len(rivals))
         axes.set_title(label(name, round(14 * width)))
@@ -134,15 +132,15 @@ def _axis_title(claims: Claims) -> str:
     return label(f"{loss} ratio, {label(claims.subject, 24)} / rival", 70)
 
 
-def _scale(samples: list[Array]) -> Scale:
+def _scale(rows: list[_Row]) -> Scale:
     """Shows 1, every mean and most dots. Intervals may widen it, but only so far."""
     low, high = -_NARROWEST, _NARROWEST
-    known = [kept for sample in samples if len(kept := sample[~np.isnan(sample)])]
+    known = [kept for sample, _ in rows if len(kept := sample[~np.isnan(sample)])]
     if known:
         means = [float(sample.mean()) for sample in known]
         most = np.quantile(np.concatenate(known), [0.03, 0.97]).clip(-_WIDEST, _WIDEST)
         least, greatest = min(*means, most[0], low), max(*means, most[1], high)
-        ends = np.array([estimate(sample).interval() for sample in known])
+        ends = np.log(np.clip([(duel.low, duel.high) for _, duel in rows], 1e-100, None))
         reach = (greatest - least) / 2
         low = max(np.fmin.reduce(ends[:, 0], initial=least), least - reach)
         high = min(np.fmax.reduce(ends[:, 1], initial=greatest), greatest + reach)
@@ -153,15 +151,15 @@ def _fill(axes: Axes, rows: Mapping[str, _Row], looks: Palette, scale: Scale, wi
     scale.apply(axes.xaxis)
     axes.axvline(1, **REFERENCE)
     stripe_rows(axes, len(rows))
-    for y, (rival, (sample, is_hollow)) in enumerate(rows.items()):
+    for y, (rival, (sample, duel)) in enumerate(rows.items()):
         if not len(known := sample[~np.isnan(sample)]):
             continue
         colour = looks[rival].colour
         series = Series([y], [np.exp(known)], 0.75, Look(colour, "o"), scale, sideways=True)
         swarm(axes, series, marker="o", ms=2.6, alpha=0.55 if len(known) < 30 else 0.3)
-        found = estimate(known)
-        ends = np.exp(np.clip(found.interval(), -100, 100))
-        axes.plot(ends.clip(scale.at(-0.08), scale.at(1.08)), [y, y], color=INK, lw=1.3, zorder=4)
-        face = "white" if is_hollow else INK
-        points(axes, np.exp(found.mean), y, marker="o", ms=5, mfc=face, mec=INK, mew=1, zorder=5)
+        # An end that is beyond the axis loses its cap.
+        ends = np.clip([duel.low, duel.high], scale.at(-0.2), scale.at(1.2))
+        axes.plot(ends, [y, y], color=INK, lw=1.1, marker="|", ms=5, zorder=4)
+        face = INK if duel.is_won or duel.is_lost else "white"
+        points(axes, duel.ratio, y, marker="o", ms=4.2, mfc=face, mec=INK, mew=0.9, zorder=5)
     thin_labels(axes, width, keep=1)

@@ -11,7 +11,7 @@ from pytest_vlse.analysis.leagues import League
 from pytest_vlse.analysis.trends import excess_over_best, noise_trend, profiles
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.chart import Chart
-from pytest_vlse.report.figures.curves import Axis, Lines, apart, together
+from pytest_vlse.report.figures.curves import Axis, Lines, apart, in_rows, together
 from pytest_vlse.report.figures.palette import Palette
 from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.many_methods import are_many
@@ -60,9 +60,17 @@ def noise_charts(prefix: str, league: League, looks: Palette, subject: str) -> I
     panels = [Lines("", places, dict(zip(league.losses.methods, trend.curves(), strict=True)))]
     ticks = {place: f"{step:g}" for place, step in zip(places, trend.steps, strict=True)}
     across = Axis("Noise sd, as a share of the function's sd", Scale(0, places[-1]), ticks)
-    caption = f"Error against noise: {_mean_of(league)}. The levels are spaced evenly."
+    caption = (
+        f"Error against noise: {_mean_of(league)}. A level of noise is its standard deviation, as "
+        "a share of the function's."
+    )
     up = _loss_axis(league, panels)
-    (chart,) = _charts(f"{prefix}noise", caption, panels, across, up, looks, subject)
+    looks = {method: look for method, look in looks.items() if method in panels[0].heights}
+    draw = partial(together, panels, across, up, looks)
+    if are_many(looks):
+        levels = [f"noise={step:g}" for step in trend.steps]
+        draw = partial(in_rows, panels[0], levels, up, list(looks))
+    chart = Chart(f"{prefix}noise", caption, draw)
     if (curve := panels[0].heights.get(subject)) is not None:
         finding = findings.noise(subject, loss_title(league.score), trend.steps, curve)
         chart = replace(chart, finding=finding)

@@ -191,7 +191,8 @@ def _inference(claims: Claims) -> Iterator[str]:
     if losses.unit == "function":
         yield (
             "Log ratios were averaged within each function, and the functions, not the "
-            "replicates, were taken as the sample."
+            "replicates, were taken as the sample. A standard error was never taken to be less "
+            "than the replicates alone imply."
         )
     else:
         yield "The paired replicates were the sample, so conclusions hold for this function only."

@@ -1,0 +1,106 @@
+"""How often the report's intervals cover, and how often it separates methods that are equal.
+
+    python benchmarks/claims_calibration.py [REFERENCE]
+
+Made-up studies go through the report's own averaging, estimates and correction. Real log ratios
+come from REFERENCE, anything that --vlse-reference takes (default: maciel). Its functions are
+drawn with replacement, so each pair's mean over all of them is the truth. Swapping the two
+methods' names at random on each function makes them equal.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from pytest_vlse.analysis.estimates import ALPHA, estimate, holm
+from pytest_vlse.analysis.losses import Losses, losses_of
+from pytest_vlse.arrays import Array
+from pytest_vlse.results import reference
+from pytest_vlse.results.record import Cell
+from pytest_vlse.settings import Settings
+
+STUDIES = 4000
+METHODS = 4
+REPLICATES = 5
+FUNCTIONS = (1, 2, 3, 5, 10, 30, 100)
+
+Shape = tuple[int, int, int]  # methods, functions, replicates
+World = Callable[[np.random.Generator, Shape], Array]
+
+
+def normal(rng: np.random.Generator, shape: Shape) -> Array:
+    return rng.normal(0, 0.5, (*shape[:2], 1)) * (shape[1] > 1) + rng.normal(0, 0.3, shape)
+
+
+def heavy_tails(rng: np.random.Generator, shape: Shape) -> Array:
+    effects = 0.3 * rng.standard_t(1.5, (*shape[:2], 1)) * (shape[1] > 1)
+    return effects + 0.2 * rng.standard_t(1.5, shape)
+
+
+def unequal_spreads(rng: np.random.Generator, shape: Shape) -> Array:
+    return normal(rng, shape) * rng.lognormal(-0.5, 1, (shape[1], 1))
+
+
+def failures(rng: np.random.Generator, shape: Shape) -> Array:
+    return np.where(rng.random(shape) < 0.2, np.inf, rng.normal(0, 0.1, shape))
+
+
+WORLDS = (normal, heavy_tails, unequal_spreads, failures)
+
+
+def simulate(world: World, functions: int, studies: int, seed: int = 0) -> tuple[float, float]:
+    """The share of intervals that cover, and of studies in which any pair is separated."""
+    logs = world(np.random.default_rng(seed), (studies * METHODS, functions, REPLICATES))
+    losses = Losses(
+        "rmspe",
+        tuple(map(str, range(len(logs)))),
+        [Cell(str(function), 1, 10, Settings(100)) for function in range(functions)],
+        np.repeat(np.arange(functions), REPLICATES),
+        np.tile(np.arange(REPLICATES), functions),
+        logs.reshape(len(logs), -1),
+    )
+    starts = METHODS * np.arange(studies)[:, None]
+    first, second = ((starts + each).ravel() for each in np.triu_indices(METHODS, 1))
+    found = losses.estimate(losses.log_ratios(first, second))
+    low, high = found.interval()
+    separated = (holm(found.p().reshape(studies, -1)) < ALPHA).any(axis=1)
+    return 1 - float(np.mean((low > 0) | (high < 0))), float(separated.mean())
+
+
+def resample(ratios: Array, functions: int, rng: np.random.Generator) -> tuple[float, float]:
+    """From (pairs, functions) of real log ratios: coverage, and separation of one equal pair."""
+    drawn = rng.integers(ratios.shape[1], size=(5 * STUDIES, functions))
+    drawn = drawn[np.ptp(drawn, axis=1) > 0]  # No study consists of one function twice.
+    pairs = rng.integers(len(ratios), size=(len(drawn), 1))
+    samples = ratios[pairs, drawn]
+    low, high = estimate(samples - ratios.mean(axis=1)[pairs]).interval()
+    swapped = estimate(samples * rng.choice([-1, 1], samples.shape))
+    return float(np.mean((low <= 0) & (high >= 0))), float(np.mean(swapped.p() < ALPHA))
+
+
+def real_ratios(name: str) -> Array:
+    losses = losses_of(reference.read(name, Path.cwd()), "rmspe")
+    ratios = losses.by_function(losses.log_ratios(*np.triu_indices(len(losses.methods), 1)))
+    return ratios[~np.isnan(ratios).any(axis=1)]
+
+
+def main(name: str) -> None:
+    print("Coverage / equal methods separated, in percent, by the number of functions.\n")
+    print(f"| log ratios | {' | '.join(map(str, FUNCTIONS))} |")
+    print(f"|:--|{'--:|' * len(FUNCTIONS)}")
+    for world in WORLDS:
+        found = [simulate(world, functions, STUDIES) for functions in FUNCTIONS]
+        print(f"| {world.__name__.replace('_', ' ')} | {_entries(found)} |")
+    ratios, rng = real_ratios(name), np.random.default_rng(0)
+    found = [resample(ratios, functions, rng) for functions in FUNCTIONS[1:]]
+    print(f"| real: {len(ratios)} pairs on {ratios.shape[1]} functions | | {_entries(found)} |")
+
+
+def _entries(found: list[tuple[float, float]]) -> str:
+    return " | ".join(f"{100 * covered:.1f} / {100 * split:.1f}" for covered, split in found)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else "maciel")
