@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from scipy.special import gammaln, logsumexp
 
+from pytest_vlse.emulators.treed_gp import sampler
 from pytest_vlse.emulators.treed_gp.kriging import state_moments
 from pytest_vlse.emulators.treed_gp.leaf import Runs
 from pytest_vlse.emulators.treed_gp.sampler import Settings, sample
@@ -114,6 +115,26 @@ def test_without_the_likelihood_trees_follow_their_prior(prior_trees, summary):
 
 
 def test_without_the_likelihood_parameters_follow_their_priors(prior_trace):
+    check_priors_of_parameters(prior_trace)
+
+
+def test_the_rarer_walks_on_many_runs_keep_the_priors(design, monkeypatch):
+    monkeypatch.setattr(sampler, "_MANY_RUNS", 0)
+    runs = make_runs(design, design[:, 0], smallest_leaf=2, linear=False)
+    trace = run_chain(runs, states=8000, thin=100, nugget=None, ignores_data=True)
+    check_priors_of_parameters(trace)
+
+
+def test_on_many_runs_a_lone_leaf_is_fitted_a_fifth_as_often():
+    def fits(n):
+        x = np.random.default_rng(0).random((n, 2))
+        trace = run_chain(make_runs(x, x[:, 0], n), 1, 4000, ignores_data=True, burn_in=0)
+        return trace.shared["labels"][-1]
+
+    assert fits(501) == pytest.approx(fits(500) / 5, rel=0.15)
+
+
+def check_priors_of_parameters(prior_trace):
     states = slice(None, None, 10)
     nodes, shared = prior_trace.nodes[states], prior_trace.shared[states]
     last = (np.arange(len(nodes)), nodes["end"][:, 0] - 1)

@@ -18,6 +18,9 @@ LEAST_NUGGET = 1e-10
 # Each variance is inverse gamma (a0 / 2, g0 / 2). Above these floors a0 and g0 are exponential.
 _LEAST_A0, _A0_RATE = 2.0, 0.2
 _LEAST_G0, _G0_RATE = 1e-10, 10.0
+# A walk multiplies a parameter by at most its reach, and by at least the reciprocal.
+_REACH = 4 / 3
+_SHORTEST_LOG_REACH = 0.03
 
 SHARED = np.dtype(
     [
@@ -25,6 +28,7 @@ SHARED = np.dtype(
         ("g0", np.float64),
         ("fitness", np.float64),  # `log_posterior` of a kept state
         ("labels", np.intp),  # how many have been given out
+        ("large_leaf", np.float64),  # a leaf of more runs than this walks less often
         ("samples_nugget", np.bool_),
         ("ignores_data", np.bool_),  # switches the likelihood off, to test the sampler
     ],
@@ -68,19 +72,19 @@ def _range_density(r: float) -> float:
 
 
 @inner
-def _stride(rng: Generator) -> float:
+def _stride(reach: float, rng: Generator) -> float:
     """The factor of the walk of a positive parameter. Its Hastings ratio is the reciprocal."""
-    return 3 / 4 + (4 / 3 - 3 / 4) * rng.random()
+    return 1 / reach + (reach - 1 / reach) * rng.random()
 
 
 @inner
-def _propose_ranges(ranges: Array, rng: Generator) -> float:
+def _propose_ranges(ranges: Array, reach: float, rng: Generator) -> float:
     """Alter the ranges. Returns the prior ratio times the Hastings ratio."""
     # A walk seldom crosses between the prior's two modes, so some proposals redraw a range or two.
     leaps, ratio = rng.random() < 1 / 5, 1.0
     for k in range(len(ranges)):
         if not leaps:
-            stride = _stride(rng)
+            stride = _stride(reach, rng)
             ratio *= _range_density(ranges[k] * stride) / _range_density(ranges[k]) / stride
             ranges[k] *= stride
         elif rng.random() < 2 / (len(ranges) + 1):
@@ -112,6 +116,18 @@ def fit_leaf(chain: Chain, leaf_of: Any, leaf: int, node: Any, ranges: Array) ->
 @inner
 def update_leaf(chain: Chain, leaf: int, rng: Generator) -> None:
     """Update the ranges, then the nugget, and draw the variance."""
+    node, shared = chain.tree.nodes[leaf], chain.shared[0]
+    if node["count"] <= shared["large_leaf"]:
+        _walk(chain, leaf, _REACH, rng)
+    elif rng.random() < shared["large_leaf"] / node["count"]:
+        # The posterior is narrow and far from the start, so the usual reach wastes most walks.
+        _walk(chain, leaf, math.exp(_SHORTEST_LOG_REACH ** rng.random()), rng)
+    gamma = rng.standard_gamma((shared["a0"] + node["freedom"]) / 2)
+    node["variance"] = (shared["g0"] + node["misfit"]) / 2 / gamma
+
+
+@inner
+def _walk(chain: Chain, leaf: int, reach: float, rng: Generator) -> None:
     tree, proposal, shared = chain.tree, chain.proposal, chain.shared[0]
     node, trial, ranges = tree.nodes[leaf], proposal.nodes[leaf], proposal.ranges[leaf]
     walks_ranges = len(ranges) == 1 or rng.random() < 2 / 3
@@ -119,17 +135,15 @@ def update_leaf(chain: Chain, leaf: int, rng: Generator) -> None:
     for step in range(0 if walks_ranges else 1, 2 if walks_nugget else 1):
         copy_node(tree, leaf, proposal, leaf)
         if step == 0:
-            ratio = _propose_ranges(ranges, rng)
+            ratio = _propose_ranges(ranges, reach, rng)
         else:
-            stride = _stride(rng)
+            stride = _stride(reach, rng)
             trial["nugget"] = LEAST_NUGGET + (node["nugget"] - LEAST_NUGGET) * stride
             ratio = math.exp(node["nugget"] - trial["nugget"]) / stride
         fit_leaf(chain, tree.leaf_of, leaf, trial, ranges)
         gain = log_likelihood(trial, shared) - log_likelihood(node, shared)
         if accepts(gain + math.log(ratio), rng):
             copy_node(proposal, leaf, tree, leaf)
-    gamma = rng.standard_gamma((shared["a0"] + node["freedom"]) / 2)
-    node["variance"] = (shared["g0"] + node["misfit"]) / 2 / gamma
 
 
 @inner
@@ -142,14 +156,14 @@ def update_shared(nodes: Nodes, shared: Any, rng: Generator) -> None:
             log_variances += math.log(nodes[i]["variance"])
             precisions += 1 / nodes[i]["variance"]
 
-    a0, g0, stride = shared["a0"], shared["g0"], _stride(rng)
+    a0, g0, stride = shared["a0"], shared["g0"], _stride(_REACH, rng)
     new = _LEAST_A0 + (a0 - _LEAST_A0) * stride
     gain = (new - a0) * ((leaves * math.log(g0 / 2) - log_variances) / 2 - _A0_RATE)
     gain -= leaves * (math.lgamma(new / 2) - math.lgamma(a0 / 2))
     if accepts(gain - math.log(stride), rng):
         shared["a0"] = a0 = new
 
-    stride = _stride(rng)
+    stride = _stride(_REACH, rng)
     new = _LEAST_G0 + (g0 - _LEAST_G0) * stride
     gain = leaves * a0 / 2 * math.log(new / g0) - (new - g0) * (precisions / 2 + _G0_RATE)
     if accepts(gain - math.log(stride), rng):

@@ -31,6 +31,9 @@ _ITERATIONS_PER_TREE_MOVE = 4
 # pilot chains that try a tree move at every iteration, and the fittest of them carries on.
 _PILOT_SHARE = 0.8
 _PILOT_ITERATIONS = 100
+# On many runs, nearly all the time would go on factorizing large leaves for walks that fail. So a
+# leaf with all the runs walks this many times less often, and pilots are as many times longer.
+_MANY_RUNS, _THRIFT = 500, 5
 
 
 class Settings(NamedTuple):
@@ -52,14 +55,17 @@ class Trace(NamedTuple):
 def sample(runs: Runs, settings: Settings, rng: Generator) -> Trace:
     """Run independent chains, and pool their kept states."""
     work, proposal = workspace(runs), empty_tree(runs)
-    pilots = int(_PILOT_SHARE * settings.burn_in) // _PILOT_ITERATIONS
-    kept = np.array(settings.kept, np.intp) + settings.burn_in - pilots * _PILOT_ITERATIONS
-    pilot_end, unused = np.array([_PILOT_ITERATIONS], np.intp), _empty_trace(1, proposal)
+    thrift = _THRIFT if len(runs.x) > _MANY_RUNS else 1
+    pilot_length = thrift * _PILOT_ITERATIONS
+    pilots = int(_PILOT_SHARE * settings.burn_in) // pilot_length
+    kept = np.array(settings.kept, np.intp) + settings.burn_in - pilots * pilot_length
+    pilot_end, unused = np.array([pilot_length], np.intp), _empty_trace(1, proposal)
     trace, labels = _empty_trace(settings.chains * len(kept), proposal), 0
 
     def started() -> Chain:
         shared = np.zeros(1, SHARED)
         shared["a0"], shared["g0"], shared["labels"] = 5, 10, labels
+        shared["large_leaf"] = len(runs.x) / thrift
         shared["samples_nugget"] = settings.nugget is None
         shared["ignores_data"] = settings.ignores_data
         chain = Chain(runs, work, _stump(runs, settings.nugget or 0.1), proposal, shared)
