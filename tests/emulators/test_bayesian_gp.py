@@ -6,7 +6,7 @@ from scipy import stats
 from pytest_vlse.emulators import BayesianGP
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
 from pytest_vlse.emulators.bayesian_gp.laplace import approximate
-from pytest_vlse.emulators.bayesian_gp.sampler import Shape, sample
+from pytest_vlse.emulators.bayesian_gp.sampler import Shape, chain_lengths, sample
 from pytest_vlse.errors import InputError
 
 
@@ -145,3 +145,31 @@ def test_a_jump_is_interpolated_rather_than_taken_for_noise():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         BayesianGP(**options).fit([[0], [1]], [0, 1])
+
+
+def test_the_short_chains_on_many_runs_match_quadrature():
+    x = np.linspace(0, 1, 501)[:, None]
+    y = np.sin(40 * x[:, 0] ** 2)
+    found = np.log(BayesianGP(random_state=0).fit(x, y).thetas_[:, 0])
+    grid = found.mean() + np.linspace(-0.3, 0.3, 61)
+    logs = Kriging(x, (y - y.mean()) / y.std(ddof=1)).log_likelihood()(grid[:, None])
+    logs += grid - BayesianGP().prior_rate * np.exp(grid)
+    weights = np.exp(logs - logs.max())
+    mean = np.average(grid, weights=weights)
+    sd = np.average((grid - mean) ** 2, weights=weights) ** 0.5
+    assert found.mean() == pytest.approx(mean, abs=sd)
+    assert found.std() == pytest.approx(sd, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("given", "n", "expected"),
+    [
+        ((None, None, 100), 500, (5000, 2000)),
+        ((None, None, 100), 501, (1000, 400)),
+        ((None, None, 900), 501, (1300, 400)),
+        ((3000, None, 100), 501, (3000, 2000)),
+        ((None, 0, 100), 501, (5000, 0)),
+    ],
+)
+def test_only_default_chains_are_shortened(given, n, expected):
+    assert chain_lengths(*given, n) == expected

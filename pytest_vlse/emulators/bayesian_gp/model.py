@@ -12,12 +12,12 @@ from scipy.special import chdtri
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
 from pytest_vlse.emulators.bayesian_gp.laplace import LogDensity, approximate
-from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, sample
+from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, chain_lengths, sample
 from pytest_vlse.emulators.gp import GP
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.repeats import merge_repeats
-from pytest_vlse.errors import InputError
+from pytest_vlse.errors import InputError, whole_number
 
 
 class BayesianGP(PosteriorEmulator):
@@ -32,10 +32,11 @@ class BayesianGP(PosteriorEmulator):
     ----------
     prior_rate : float
         The rate of the exponential prior. The larger it is, the smoother the process.
-    iterations : int
-        The Metropolis-Hastings steps of ten chains together, burn-in included.
-    burn_in : int
-        How many of those tune the proposal and are discarded.
+    iterations : int, optional
+        The Metropolis-Hastings steps of ten chains together, burn-in included; by default 5,000.
+    burn_in : int, optional
+        How many of those tune the proposal and are discarded; by default 2,000. With over 500 runs
+        and neither given, both are a fifth as many.
     draws : int
         How many states are kept, evenly spaced. The time to predict grows with it.
     random_state : int, Generator or None
@@ -54,8 +55,8 @@ class BayesianGP(PosteriorEmulator):
         self,
         *,
         prior_rate: float = 0.01,
-        iterations: int = 5000,
-        burn_in: int = 2000,
+        iterations: int | None = None,
+        burn_in: int | None = None,
         draws: int = 100,
         random_state: Any = None,
     ) -> None:
@@ -73,10 +74,12 @@ class BayesianGP(PosteriorEmulator):
         """Sample the posterior, given inputs of shape (n, d) and outputs of shape (n,)."""
         if not (isinstance(self.prior_rate, Real) and 0 < self.prior_rate < math.inf):
             raise InputError(f"prior_rate must be a positive number; got {self.prior_rate!r}.")
-        check_counts(self, iterations=1, burn_in=0, draws=1)
-        if self.iterations < self.burn_in + self.draws:
+        check_counts(self, draws=1)
+        iterations, burn_in = chain_lengths(self.iterations, self.burn_in, self.draws)
+        whole_number(iterations, "iterations", 1)
+        if iterations < whole_number(burn_in, "burn_in", 0) + self.draws:
             raise InputError(
-                f"iterations={self.iterations} is too few for burn_in={self.burn_in} and "
+                f"iterations={iterations} is too few for burn_in={burn_in} and "
                 f"draws={self.draws}. Raise it to at least their sum, or lower those."
             )
         return super().fit(X, y)
@@ -92,10 +95,9 @@ class BayesianGP(PosteriorEmulator):
             return log_likelihood(log_thetas) + log_prior
 
         shape = approximate(log_density, _start(x, y, log_density, rng), n)
-        steps = math.ceil((self.iterations - self.burn_in) / CHAINS)
-        states, self.acceptance_rate_ = sample(
-            log_density, shape, self.burn_in // CHAINS, steps, rng
-        )
+        iterations, burn_in = chain_lengths(self.iterations, self.burn_in, self.draws, n)
+        steps = math.ceil((iterations - burn_in) / CHAINS)
+        states, self.acceptance_rate_ = sample(log_density, shape, burn_in // CHAINS, steps, rng)
         kept = np.arange(1, self.draws + 1) * (steps * CHAINS) // self.draws - 1
         self.thetas_ = np.exp(states.swapaxes(0, 1).reshape(-1, d)[kept])
         # Given theta, the sum of squares over sigma^2 is chi-squared. Evenly spaced quantiles have

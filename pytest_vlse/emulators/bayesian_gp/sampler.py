@@ -18,6 +18,9 @@ CHAINS = 10
 _FREEDOM = 8.0
 _ACCEPTANCE = 0.3
 _REFITS = 4
+_ITERATIONS, _BURN_IN = 5000, 2000
+# On many runs a step is dear, and the posterior is so near the t that short chains are enough.
+_MANY_RUNS, _THRIFT = 500, 5
 
 
 class Shape(NamedTuple):
@@ -59,6 +62,19 @@ class _Chains:
             if tune:
                 self.log_step = min(self.log_step + 0.3 * (taken.mean() - _ACCEPTANCE), 0.5)
         return states
+
+
+def chain_lengths(
+    iterations: int | None, burn_in: int | None, draws: int, n: int = 0
+) -> tuple[int, int]:
+    """The steps in all and those discarded: as given, or else the defaults for n runs."""
+    if iterations is None and burn_in is None and n > _MANY_RUNS:
+        burn_in = _BURN_IN // _THRIFT
+        return max(_ITERATIONS // _THRIFT, burn_in + draws), burn_in
+    return (
+        _ITERATIONS if iterations is None else iterations,
+        _BURN_IN if burn_in is None else burn_in,
+    )
 
 
 def sample(
