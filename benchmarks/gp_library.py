@@ -20,7 +20,7 @@ from scipy.linalg.lapack import dpotrf
 from scipy.spatial.distance import cdist
 
 import pytest_vlse as vlse
-from pytest_vlse.emulators.gp import likelihood
+from pytest_vlse.emulators.algebra import likelihood
 
 OURS = "`GP()`"
 RUNS_PER_INPUT = (5, 10)

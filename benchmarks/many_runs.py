@@ -7,15 +7,19 @@ A part is a function in `PARTS` that adds rows to the sheet, and `--only` runs s
 import argparse
 import math
 import sys
+import time
 import tracemalloc
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from peers import models
 from peers.cases import library_problem
 from peers.measuring import measure, one_thread, ratios
 from peers.sheet import Sheet, table
+from scipy.linalg.lapack import dpotrf
+from scipy.stats import gmean
 
 import pytest_vlse as vlse
 from pytest_vlse import methods
@@ -26,6 +30,10 @@ BESIDE_GPBOOST = {
     5000: ("ishigami", "otl_circuit", "borehole"),
 }
 GROWING = (1000, 10_000, 100_000)
+BESIDE_CHOLESKY = {2000: BESIDE_GPBOOST[1000], 5000: BESIDE_GPBOOST[5000]}
+# On 5,000 runs, these searches would take minutes for each function.
+UNSTAGED, UNSTAGED_RUNS = "gp:starts=4", 2000
+SAMPLED_RUNS = 700
 
 
 class Fits:
@@ -36,7 +44,7 @@ class Fits:
         self.rows = pd.read_csv(store).to_dict("records") if store and store.exists() else []
 
     def of(self, name: str, n: int, functions: Sequence[str]) -> pd.DataFrame:
-        """The columns rmspe, coverage and seconds of a built-in emulator, by case and replicate."""
+        """The columns rmspe, coverage, seconds and floor (a factorisation's seconds), by case."""
         found = [self._fit(name, n, function) for function in functions]
         return pd.DataFrame(found).set_index(["case", "replicate"])
 
@@ -44,10 +52,12 @@ class Fits:
         for row in self.rows:
             if (row["emulator"], row["n"], row["case"]) == (name, n, function):
                 return row
-        getattr(methods.build(name), "warm_up", lambda: None)()
+        method, options = ("gp", {"starts": 4}) if name == UNSTAGED else (name, {})
+        getattr(methods.build(method), "warm_up", lambda: None)()
         problem = library_problem(vlse.functions.get(function), n, 1)
-        fit = measure(models.ours(name), [problem], warm=False).reset_index()
-        self.rows += fit.assign(emulator=name, n=n).to_dict("records")
+        fit = measure(models.ours(method, **options), [problem], warm=False).reset_index()
+        floor = cholesky_seconds(n) if name == "gp" else math.nan
+        self.rows += fit.assign(emulator=name, n=n, floor=floor).to_dict("records")
         if self.store:
             pd.DataFrame(self.rows).to_csv(self.store, index=False)
         return self.rows[-1]
@@ -93,7 +103,45 @@ def peak_megabytes(name: str, n: int) -> float:
     return peak / 1e6
 
 
-PARTS = {"gpboost": vecchia_beside_gpboost, "growth": vecchia_growth}
+def gp_beside_cholesky(sheet: Sheet, fits: Fits) -> None:
+    for n, functions in BESIDE_CHOLESKY.items():
+        label, ours = f"`GP()`, n = {n:,}", fits.of("gp", n, functions)
+        floors = ours.seconds / ours.floor
+        measured = f"{floors.min():.0f} to {floors.max():.0f}"
+        sheet.add(label, "time / dpotrf", measured, "at most 50", floors.max() <= 50)
+        if n == UNSTAGED_RUNS:
+            theirs, peer = fits.of(UNSTAGED, n, functions), "four searches on all the runs"
+            sheet.error(label, peer, ratios(ours.rmspe, theirs.rmspe), most=1.05)
+            sheet.speed(label, peer, ratios(theirs.seconds, ours.seconds))
+
+
+def cholesky_seconds(n: int) -> float:
+    """The least of three times that LAPACK takes to factorise a matrix in place."""
+    seconds = []
+    for _ in range(3):
+        matrix = np.eye(n, order="F") + 0.5
+        start = time.process_time()
+        dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        seconds.append(time.process_time() - start)
+    return min(seconds)
+
+
+def samplers_beside_gp(sheet: Sheet, fits: Fits) -> None:
+    functions = BESIDE_GPBOOST[1000]
+    plain = fits.of("gp", SAMPLED_RUNS, functions)
+    for name, model in {"bayes_gp": "BayesianGP", "tgp": "TreedGP"}.items():
+        label, ours = f"`{model}()`, n = {SAMPLED_RUNS}", fits.of(name, SAMPLED_RUNS, functions)
+        multiple = gmean(ratios(ours.seconds, plain.seconds))
+        sheet.add(label, "time / `GP()`", f"{multiple:.1f}", "at most 15", multiple <= 15)
+        sheet.error(label, "`GP()`", ratios(ours.rmspe, plain.rmspe))
+
+
+PARTS = {
+    "gpboost": vecchia_beside_gpboost,
+    "growth": vecchia_growth,
+    "gp": gp_beside_cholesky,
+    "samplers": samplers_beside_gp,
+}
 
 
 def main() -> int:

@@ -121,6 +121,16 @@ def test_a_descent_reaches_scipy_s_minimum_of_any_objective(upper):
     assert descent.value == rosen(descent.point)
 
 
+def test_a_descent_that_knows_the_curvature_needs_one_step_for_a_quadratic():
+    hessian, descent = np.array([[50, 20], [20, 9.0]]), Descent.within(-np.ones(2), np.ones(2))
+    descent.polish(np.array([0.9, -0.3]), 1, hessian, tolerance=0.1)
+    descent.minimize(lambda p: p @ hessian @ p / 2, lambda p: hessian @ p)
+    assert_allclose(descent.point, 0, atol=1e-12)
+    descent.polish(start := np.array([0.01, 0.01]), 1, hessian, tolerance=0.1)
+    descent.minimize(lambda p: p @ hessian @ p / 2, lambda p: hessian @ p)
+    assert_allclose(descent.point, start)
+
+
 @pytest.mark.parametrize("bad", [math.inf, math.nan])
 def test_a_descent_backs_away_from_where_there_is_no_value(bad):
     descent = Descent.within(np.array([-9.0]), np.array([9.0]))

@@ -14,9 +14,9 @@ from scipy.stats import multivariate_normal, qmc
 from pytest_vlse import functions
 from pytest_vlse.emulators import GP
 from pytest_vlse.emulators.algebra.cholesky import least_jitter
+from pytest_vlse.emulators.gp.multistart import Search
 from pytest_vlse.emulators.gp.objective import slope_at
 from pytest_vlse.emulators.gp.options import read_options
-from pytest_vlse.emulators.gp.search import Search
 from pytest_vlse.emulators.gp.space import Box
 from pytest_vlse.emulators.gp.trend import main_effect_shares
 from pytest_vlse.errors import InputError

@@ -20,7 +20,7 @@ _LONGEST_STEP = 3.0
 _TOLERANCE = 1e-4
 _HOPELESS = 0.01
 # The entries of `Descent.state`. A whole step promises a decrease; the trial is a length along it.
-_VALUE, _PROMISE, _LENGTH, _STEPS_LEFT, _RIVAL = range(5)
+_VALUE, _PROMISE, _LENGTH, _STEPS_LEFT, _RIVAL, _LEAST_PROMISE, _KNOWS_HESSIAN = range(7)
 
 
 class Descent(NamedTuple):
@@ -45,7 +45,7 @@ class Descent(NamedTuple):
         trial, trial_slope, point, slope, step, pushed = np.zeros((6, m))
         hessian, root = np.zeros((2, m, m))
         vectors = trial, trial_slope, point, slope, step, pushed
-        return cls(lower, upper, *vectors, hessian, root, np.zeros(5))
+        return cls(lower, upper, *vectors, hessian, root, np.zeros(7))
 
     @property
     def value(self) -> float:
@@ -55,7 +55,13 @@ class Descent(NamedTuple):
     def begin(self, start: Array, iterations: int = 200, rival: float = math.inf) -> None:
         """Start afresh. The search gives up early if it has no hope of reaching `rival`."""
         self.point[:] = np.minimum(np.maximum(start, self.lower), self.upper, out=self.trial)
-        self.state[:] = math.inf, 0, 0, iterations, rival
+        self.state[:] = math.inf, 0, 0, iterations, rival, _TOLERANCE, False
+
+    def polish(self, start: Array, iterations: int, hessian: Array, tolerance: float) -> None:
+        """Start near an optimum of about this curvature, and stop at steps that promise little."""
+        self.begin(start, iterations)
+        self.hessian[:] = hessian
+        self.state[_LEAST_PROMISE], self.state[_KNOWS_HESSIAN] = tolerance, True
 
     def minimize(
         self, objective: Callable[[Array], float], gradient: Callable[[Array], Array]
@@ -86,13 +92,13 @@ def advance(descent: Descent, value: float) -> bool:
         for j in range(m):
             step[j], point[j] = trial[j] - point[j], trial[j]
             change[j], slope[j] = change[j] - slope[j], change[j]
-        if is_start:
+        if not is_start:
+            _update(hessian, step, change, pushed)
+        elif not state[_KNOWS_HESSIAN]:
             for i in range(m):
                 for j in range(m):
                     # A steep coordinate is a curved one too, so its first step is about 2.
                     hessian[i, j] = 1 + abs(slope[i]) / 2 if i == j else 0.0
-        else:
-            _update(hessian, step, change, pushed)
         state[_VALUE] = value
         state[_STEPS_LEFT] -= 1
         longest = _newton_step(lower, upper, point, slope, hessian, root, step)
@@ -104,7 +110,7 @@ def advance(descent: Descent, value: float) -> bool:
         state[_LENGTH] *= share if share > 0.1 else 0.1
     for j in range(m):
         trial[j] = min(max(point[j] + state[_LENGTH] * step[j], lower[j]), upper[j])
-    tolerance = max(_TOLERANCE, _HOPELESS * (state[_VALUE] - state[_RIVAL]))
+    tolerance = max(state[_LEAST_PROMISE], _HOPELESS * (state[_VALUE] - state[_RIVAL]))
     return bool(state[_STEPS_LEFT] >= 0 and state[_LENGTH] * state[_PROMISE] > tolerance)
 
 

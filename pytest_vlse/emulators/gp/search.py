@@ -1,36 +1,16 @@
 """The global search for the parameters of greatest likelihood."""
 
 import dataclasses
-import math
-from typing import NamedTuple
 
 import numpy as np
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.algebra import likelihood
 from pytest_vlse.emulators.algebra.correlation import Correlation
-from pytest_vlse.emulators.algebra.descent import Descent
 from pytest_vlse.emulators.algebra.kriging import Kriging
-from pytest_vlse.emulators.gp.objective import visit
-from pytest_vlse.emulators.gp.options import SMOOTHNESSES, Options, powers_and_degrees
-from pytest_vlse.emulators.gp.space import Box, convert
-
-_CANDIDATES = 24
-# Searches that must agree if none disagrees. More runs cost more, and leave fewer local optima.
-_AGREEING, _AGREEING_ON_MANY_RUNS = 6, 3
-_MANY_RUNS, _MANY_RUNS_PER_INPUT = 200, 20
-# Differences of deviance: below the first two searches agree, and the second is an improvement.
-_SAME, _BETTER = 0.5, 1e-3
-_SHAKEN_SHARE = 0.3
-# On many runs of a smooth function there is often a second optimum with every log theta lower by
-# this much or more, where the jitter acts as a nugget. Random starts seldom reach it.
-_FLATTER = 2.0
-_NO_POINTS = np.zeros((0, 0))
-
-
-class Optimum(NamedTuple):
-    deviance: float
-    point: Array
+from pytest_vlse.emulators.gp.multistart import BETTER, Search
+from pytest_vlse.emulators.gp.options import Options
+from pytest_vlse.emulators.gp.space import Box
+from pytest_vlse.emulators.gp.stages import is_worth_staging, staged_optimum
 
 
 def estimate(
@@ -43,7 +23,7 @@ def estimate(
     # noise is in the family too, so it bounds the likelihood from below.
     exact = _estimate(x, y, regressors, dataclasses.replace(options, noise=0.0), rng)
     noisy = _estimate(x, y, regressors, options, rng)
-    return noisy if 2 * (noisy.log_likelihood - exact.log_likelihood) > _BETTER else exact
+    return noisy if 2 * (noisy.log_likelihood - exact.log_likelihood) > BETTER else exact
 
 
 def _estimate(
@@ -51,94 +31,9 @@ def _estimate(
 ) -> Kriging[Correlation]:
     box = Box(x, options)
     search, point = Search(x, y, regressors, options, box), np.zeros(0)
-    if box.size:
-        best = search.multistart(rng)
-        if options.is_matern and options.shape is None:
-            best = search.vary_smoothness(best)
-        point = best.point
+    if box.size and options.starts is None and is_worth_staging(regressors):
+        point = staged_optimum(search, x, y, regressors, rng)
+    elif box.size:
+        point = search.optimum(rng).point
     solved = search.work.system, search.evaluate(point)
     return Kriging(x, y, regressors, box.correlation, float(box.space.noise[0]), solved=solved)
-
-
-class Search:
-    """Local searches in a box, on one set of runs."""
-
-    def __init__(self, x: Array, y: Array, regressors: Array, options: Options, box: Box) -> None:
-        self.options, self.box, self.space = options, box, box.space
-        fixed_power = None if box.powers else box.correlation.power
-        self.work = likelihood.workspace(x, y, regressors, fixed_power)
-        self.descent, self.n = Descent.within(box.space.lower, box.space.upper), len(y)
-
-    def evaluate(self, point: Array) -> float:
-        """The deviance at a point, whose system is left solved."""
-        return float(self.evaluate_all(point[None])[0])
-
-    def evaluate_all(self, points: Array) -> Array:
-        deviances = np.empty(len(points))
-        visit(self.work, self.space, self.descent, np.ascontiguousarray(points), deviances)
-        return deviances
-
-    def descend(self, start: Array, rival: float) -> Optimum:
-        self.descent.begin(start, self.options.max_iterations, rival)
-        visit(self.work, self.space, self.descent, _NO_POINTS, _NO_POINTS.ravel())
-        return Optimum(self.descent.value, self.descent.point.copy())
-
-    def multistart(self, rng: np.random.Generator) -> Optimum:
-        """Search in turn from the likeliest unused candidate and from the best optimum, shaken.
-
-        By default each search that ends somewhere worse calls for one more that agrees.
-        """
-        has_many_runs = self.n >= max(_MANY_RUNS, _MANY_RUNS_PER_INPUT * self.box.d)
-        agreeing = _AGREEING_ON_MANY_RUNS if has_many_runs else _AGREEING
-        # On many runs, further searches improve predictions only where powers are estimated.
-        most = agreeing + 1 if has_many_runs and not self.box.powers else 4 * agreeing
-        starts, is_theta = self.options.starts or most, np.arange(self.box.size) < self.box.thetas
-        candidates = self.box.draw(max(_CANDIDATES, starts), rng)
-        values = self.evaluate_all(candidates)
-        likeliest = iter(candidates[np.argsort(values, kind="stable")])
-        best, ends = Optimum(math.inf, candidates[0]), []
-        for count in range(1, starts + 1):
-            is_shaken = count > 2 and count % 2 == 1 and self.box.size > 1
-            start = _shaken(best.point, candidates, rng) if is_shaken else next(likeliest)
-            if count == 2:  # The simplest model in the family: Gaussian, and with no noise.
-                start = np.where(is_theta, start, -math.inf)
-            elif count == 3 and has_many_runs:
-                start = best.point - _FLATTER * is_theta
-            found = self.descend(start, best.deviance)
-            # A near tie goes to the earlier search, so that rounding does not pick the winner.
-            best = found if found.deviance < best.deviance - _BETTER else best
-            ends.append(found.deviance)
-            worse = sum(end > best.deviance + _SAME for end in ends)
-            if self.options.starts is None and count - worse >= agreeing + worse:
-                break
-        return best
-
-    def vary_smoothness(self, best: Optimum) -> Optimum:
-        """Change one smoothness at a time and search again, until no change helps."""
-        owners = self.space.owners[: len(self.box.shape)]
-        smoothness, group, unchanged = self.box.shape, 0, 0
-        while unchanged < self.box.thetas:
-            unchanged += 1
-            for other in SMOOTHNESSES:
-                if other == (present := smoothness[owners == group][0]):
-                    continue
-                trial, start = np.where(owners == group, other, smoothness), best.point.copy()
-                start[group] = convert(start[group], present, other)
-                self._set_smoothness(trial)
-                found = self.descend(start, best.deviance)
-                if found.deviance < best.deviance - _BETTER:
-                    best, smoothness, unchanged = found, trial, 1
-            group = (group + 1) % self.box.thetas
-        self._set_smoothness(smoothness)
-        return best
-
-    def _set_smoothness(self, smoothness: Array) -> None:
-        _, power, degree = self.box.correlation
-        power[:], degree[:] = powers_and_degrees(smoothness, is_matern=True)
-
-
-def _shaken(point: Array, candidates: Array, rng: np.random.Generator) -> Array:
-    """The point with some coordinates, at least one, taken from a random candidate."""
-    draws = rng.random(len(point) + 1)
-    is_redrawn = draws[1:] <= max(_SHAKEN_SHARE, draws[1:].min())
-    return np.where(is_redrawn, candidates[int(draws[0] * len(candidates))], point)
