@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pytest_vlse.analysis.gate import Side, Verdict, accepted_levels, judge, judge_save
 from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import Block, Heading
+from pytest_vlse.report.comment import Fold
 from pytest_vlse.report.summary import Summary
 from pytest_vlse.report.verdicts import Remedies, saved_blocks, verdict_blocks
 from pytest_vlse.results import baseline, gate_file
@@ -43,7 +44,7 @@ class Conclusion:
         self.summary = Summary(run)
         self.checks: list[Check] = []
         self.verdict: Verdict | None = None
-        self._sides: tuple[Side, Side] | None = None
+        self._sides: tuple[Side, Side] | None = None  # of a gate against a baseline
         self.objections: list[str] = []  # the caller's own reasons neither to pass nor to save
 
     def gate(
@@ -53,11 +54,13 @@ class Conclusion:
         remedies: Callable[[Verdict], Remedies] | None = None,
         *,
         partial: bool = False,
+        admits_new: bool = False,
     ) -> Check:
         now = side_of(self.run, partial=partial)
         now = now._replace(flaws=[*now.flaws, *self.objections])
-        self._sides = side_of(before, partial=partial), now
-        verdict = self.verdict = judge(*self._sides, rules, partial=partial)
+        old = side_of(before, partial=partial)._replace(admits_new=admits_new)
+        self._sides = (old, now) if isinstance(before, Baseline) else None
+        verdict = self.verdict = judge(old, now, rules, partial=partial)
         blocks = verdict_blocks(verdict, remedies(verdict) if remedies else None)
         return self._checked("gate", verdict.passed, blocks)
 
@@ -77,19 +80,27 @@ class Conclusion:
         return self._checked("save", True, blocks)
 
     def refuse_save(self, path: Path, reasons: Sequence[str]) -> Check:
-        return self._checked("save", False, [Heading(f"{path} was not saved."), *reasons])
+        return self.refuse("save", [Heading(f"{path} was not saved."), *reasons])
+
+    def refuse(self, name: str, reasons: Sequence[Block]) -> Check:
+        return self._checked(name, False, reasons)
 
     def check_records(self) -> None:
         """Fail a run that is neither gated nor saved, if its records contradict each other."""
         if not self.checks and (found := self.run.contradictions()):
-            self._checked("records", False, found)
+            self.refuse("records", found)
 
     def write(self, folder: Path, notes: Iterable[Block] = (), *, html: bool = False) -> None:
         """Write the tables, the verdict and perhaps the page. `notes` follow the checks."""
         failed_first = sorted(self.checks, key=lambda check: check.passed)
         if self.verdict:
             gate_file.write(folder, self.verdict)
-        self.summary.write(folder, [*(b for check in failed_first for b in check.blocks), *notes])
+        outcome = [*failed_first[0].blocks] if failed_first else []
+        for check in failed_first[1:]:
+            outcome += [Fold(f"The {check.name}"), *check.blocks]
+        if notes := list(notes):
+            outcome += [Fold("Notes"), *notes] if outcome else notes
+        self.summary.write(folder, outcome)
         if html:
             page_writer()(folder, self.summary, self.verdict)
 

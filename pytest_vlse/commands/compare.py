@@ -8,10 +8,11 @@ from pathlib import Path
 from pytest_vlse.analysis.gate import Verdict, judge
 from pytest_vlse.conclude import Conclusion, should_prune, side_of
 from pytest_vlse.errors import InputError
+from pytest_vlse.explaining import explain_regressions
 from pytest_vlse.report.blocks import Command, as_text
 from pytest_vlse.report.provenance import edits_since, resumption
 from pytest_vlse.report.verdicts import Remedies, verdict_blocks
-from pytest_vlse.results import baseline, journal, shell
+from pytest_vlse.results import baseline, journal, kept_file, shell
 from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.run import Rules, Run, parse_rules
 
@@ -21,6 +22,11 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("now", type=Path, help="a report folder or a baseline file")
     parser.add_argument(
         "--partial", "--vlse-partial", action="store_true", help="gate the cases on both sides"
+    )
+    parser.add_argument(
+        "--allow-new",
+        action="store_true",
+        help="report cases that the baseline lacks as new, as --vlse-base does, and do not fail",
     )
     for name in Rules.__struct_fields__:
         parser.add_argument(
@@ -34,13 +40,15 @@ def run(arguments: Namespace) -> int:
     remedies = partial(_remedies, arguments, before, now)
     sides = f"Before: {arguments.baseline}. After: {arguments.now}."
     if isinstance(now, Baseline):
-        old = side_of(before, partial=arguments.partial)
+        old = side_of(before, partial=arguments.partial)._replace(admits_new=arguments.allow_new)
         verdict = judge(old, side_of(now), rules, partial=arguments.partial)
         headline, *details = verdict_blocks(verdict, remedies(verdict))
         print(as_text([headline, sides, *details]))
         return 0 if verdict.passed else 1
     conclusion = Conclusion(now)
-    check = conclusion.gate(before, rules, remedies, partial=arguments.partial)
+    check = conclusion.gate(
+        before, rules, remedies, partial=arguments.partial, admits_new=arguments.allow_new
+    )
     check.blocks[1:1] = [sides, *edits_since(now)]
     check.blocks.extend(resumption(now))
     print(as_text(check.blocks))
@@ -57,6 +65,7 @@ def _remedies(
     arguments: Namespace, before: Run | Baseline, now: Run | Baseline, verdict: Verdict
 ) -> Remedies:
     flags = now.header.request.flags() if isinstance(now, Run) else []
+    paths = arguments.baseline, arguments.now
     accept = []
     if isinstance(now, Run) and isinstance(before, Baseline):
         words = ["vlse", "save", arguments.now, arguments.baseline]
@@ -67,7 +76,10 @@ def _remedies(
     def rerun(test: str) -> str:
         return shell.join(["pytest", test, f"--vlse-beside={arguments.baseline}", *flags])
 
-    return Remedies(rerun, accept, "--partial")
+    # With no predictions kept, an explanation would add little to the verdict.
+    is_kept = all((path / kept_file.FILE_NAME).exists() for path in paths)
+    why = explain_regressions(*paths) if is_kept and not verdict.passed else []
+    return Remedies(rerun, accept, "--partial", why)
 
 
 def _write(conclusion: Conclusion, folder: Path) -> None:

@@ -8,9 +8,9 @@ from msgspec import structs
 
 from pytest_vlse.analysis.gate.verdict import Verdict
 from pytest_vlse.conclude import should_prune
-from pytest_vlse.plugin.flags import VALUE_FLAGS
+from pytest_vlse.plugin.flags import without
 from pytest_vlse.plugin.options import Options
-from pytest_vlse.report.blocks import Command
+from pytest_vlse.report.blocks import Block, Command
 from pytest_vlse.report.verdicts import Remedies
 from pytest_vlse.results import shell
 from pytest_vlse.results.baseline import Baseline
@@ -48,6 +48,16 @@ class Advice:
         rerun = partial(self._rerun, baseline)
         return Remedies(rerun, accept if run.plan.tasks else [], "--vlse-partial")
 
+    def remedies_against_a_base(self, verdict: Verdict, base: Path, why: list[Block]) -> Remedies:
+        accept = (
+            "If the loss is intended, merge despite this check: the next base will have it. To "
+            "allow such losses for good, raise tolerance= in the marker."
+        )
+        rerun = partial(self._rerun, self.shown(base))
+        return Remedies(
+            rerun, [accept] if verdict.found("regressed") else [], "--vlse-partial", why
+        )
+
     def _rerun(self, before: Path, test: str) -> str:
         flags = structs.replace(self._options.request, shard=None).flags()
         file, separator, name = test.partition("::")
@@ -56,12 +66,5 @@ class Advice:
 
     def _again(self, dropped: list[str], *added: str) -> str:
         """This run's command without some --vlse-* flags, and with others."""
-        flags = [f"--vlse-{name}" for name in dropped]
-        kept = []
-        arguments = map(str, self._config.invocation_params.args)
-        for argument in arguments:
-            if argument.partition("=")[0] not in flags:
-                kept.append(argument)
-            elif argument in VALUE_FLAGS:
-                next(arguments, None)
+        kept = without(self._config.invocation_params.args, [f"--vlse-{name}" for name in dropped])
         return shell.join(["pytest", *kept, *added])

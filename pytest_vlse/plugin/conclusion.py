@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from pytest_vlse.analysis.gate import Verdict
 from pytest_vlse.conclude import Conclusion
 from pytest_vlse.errors import InputError, first_few
+from pytest_vlse.explaining import explain_regressions
 from pytest_vlse.plugin.advice import Advice
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.report.blocks import Block, Command, Heading
 from pytest_vlse.report.provenance import resumption
+from pytest_vlse.report.verdicts import Remedies
 from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.code import changed_since, present_state
 from pytest_vlse.results.run import Run
+
+if TYPE_CHECKING:
+    from pytest_vlse.plugin.base import Base
 
 
 class Ending(Conclusion):
@@ -26,7 +33,7 @@ class Ending(Conclusion):
         self._advice = advice
         self._root = root
         self._is_remote = is_remote  # whether any worker is on another machine
-        self._is_judged = bool(options.baseline or options.save)
+        self._is_judged = options.is_judged
 
     def todays_code(self) -> dict[str, str]:
         """What a resumed run's code is now, which counts even if no case is left to run.
@@ -42,7 +49,7 @@ class Ending(Conclusion):
             )
         return present_state(self.run.code(), self._root, elsewhere=self._is_remote)
 
-    def decide(self, stored: Baseline | None) -> None:
+    def decide(self, stored: Baseline | None, base: "Base | None" = None) -> None:
         """Gate and save, as asked. Only for a run that was not interrupted."""
         options = self._options
         if self._is_judged and not self.run.mixed_code() and (changed := self._changed()):
@@ -56,6 +63,10 @@ class Ending(Conclusion):
                 self._advice.remedies, run=self.run, stored=stored, folder=self.folder
             )
             self.gate(stored, options.rules, remedies, partial=options.partial)
+        if base and not options.request.shard:
+            self._gate_against(base)
+        elif base and base.objections:
+            self.refuse("base", base.objections)
         if options.save:
             shown = self._advice.shown(options.save)
             try:
@@ -82,7 +93,22 @@ class Ending(Conclusion):
         if shard := self._options.request.shard:
             yield Heading("Shard {}/{} gives no ranking or verdict of its own.".format(*shard))
             line = "vlse merge SHARD_FOLDER... -o merged && vlse compare BASELINE merged"
+            if self._options.base:
+                line = (
+                    "vlse merge SHARD_FOLDER/base... -o base && vlse merge SHARD_FOLDER... -o "
+                    "merged && vlse compare base merged --allow-new"
+                )
             yield Command("When every shard has finished", line)
+
+    def _gate_against(self, base: "Base") -> None:
+        def remedies(verdict: Verdict) -> Remedies:
+            why = explain_regressions(base.folder, base.folder.parent) if not verdict.passed else []
+            return self._advice.remedies_against_a_base(verdict, base.folder, why + base.findings)
+
+        self.objections += base.objections
+        rules, is_partial = self._options.rules, self._options.partial
+        check = self.gate(base.run, rules, remedies, partial=is_partial, admits_new=True)
+        check.blocks[1:1] = base.remarks()
 
     def _changed(self) -> str:
         return first_few(changed_since(self.run.code(), self._root, elsewhere=self._is_remote))

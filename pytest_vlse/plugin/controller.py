@@ -17,6 +17,7 @@ from pytest_vlse.plugin.conclusion import Ending
 from pytest_vlse.plugin.crashes import Crashes
 from pytest_vlse.plugin.options import Options
 from pytest_vlse.plugin.sigterm import Sigterm
+from pytest_vlse.plugin.watching import watcher_of
 from pytest_vlse.report.blocks import Heading, as_text
 from pytest_vlse.report.explanation import beside
 from pytest_vlse.results import baseline, files, folder, journal, provenance, reference, shell
@@ -44,6 +45,11 @@ class Controller:
         if self._recorder.folder and not self._is_dry:
             folder.withdraw(self._recorder.folder, resume=bool(options.resume))
         self._recorder.check_request(options.request)
+        self._base = None
+        if options.base and not self._is_dry:
+            from pytest_vlse.plugin.base import Base
+
+            self._base = Base(config, options)
         if options.html:
             page_writer()  # A refusal comes before any work.
         earlier = self._recorder.earlier
@@ -80,7 +86,11 @@ class Controller:
             self._begin(self._plan)
         result = yield  # This raises after Ctrl-C or -x, and then nothing is gated or saved.
         if self._conclusion and not (session.shouldstop or session.shouldfail):
-            self._conclusion.decide(self._baseline)
+            base = self._base if self._recorder.run else None
+            if base:
+                with _as_usage_errors(), watcher_of(self._config).paused():
+                    base.settle(self._recorder)
+            self._conclusion.decide(self._baseline, base)
             for check in self._conclusion.checks:
                 self._report(check, session)
         return result
@@ -107,8 +117,7 @@ class Controller:
             self._write_error = f"The report could not be written: {error}"
         if self._recorder.run and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK  # an empty shard, or nothing left to resume
-        wanted = self._options.baseline or self._options.save
-        undecided = wanted and not (conclusion and conclusion.checks)
+        undecided = self._options.is_judged and not (conclusion and conclusion.checks)
         if undecided and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._write_error or (conclusion and conclusion.save_is_unwritten):
@@ -142,7 +151,7 @@ class Controller:
     def _begin(self, plan: Plan) -> None:
         if self._is_dry:
             return
-        try:
+        with _as_usage_errors():
             if self._reference is not None:
                 plan = reference.lend(self._reference, plan)
             run = self._recorder.prepare(self._header(), plan)
@@ -153,10 +162,11 @@ class Controller:
             if self._options.prune and self._replaced:
                 baseline.check_prunable(run, self._replaced)
             if plan.tasks or self._options.request.shard:
+                if self._base:
+                    with watcher_of(self._config).paused():
+                        self._base.obtain()
                 ending.folder = self._recorder.start(run, self._config.rootpath)
                 self._recorder.add_code(today)
-        except (InputError, OSError) as error:
-            raise pytest.UsageError(str(error)) from None
         self.crashes.tasks = {task.test: task for task in plan.tasks}
         self._conclusion = ending
 
@@ -178,6 +188,14 @@ class Controller:
             report = pytest.TestReport(node, location, {}, outcome, text, phase)
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=node, location=location)
+
+
+@contextmanager
+def _as_usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 @contextmanager

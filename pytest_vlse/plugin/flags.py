@@ -1,6 +1,7 @@
 """The command-line flags and ini keys."""
 
 from argparse import Namespace
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 import pytest
@@ -22,6 +23,7 @@ _VALUES = {
     "--vlse-seed": ("N", "the root seed of all data (default: 0)"),
     "--vlse-save": ("FILE", "save the results as a baseline"),
     "--vlse-baseline": ("FILE", "fail on a regression against this baseline"),
+    "--vlse-base": ("REV", "run this git revision too, and fail on a regression against it"),
     "--vlse-beside": ("PATH", "show a baseline's or report folder's scores too, and do not gate"),
     "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
@@ -33,6 +35,8 @@ _VALUES = {
 }
 INI_KEYS = {
     "vlse_baseline": "the baseline that --vlse gates against, relative to this file",
+    "vlse_build": "the shell command that builds the checkout of --vlse-base",
+    "vlse_share": "untracked files and folders, one a line, that --vlse-base needs too",
     "vlse_alpha": "the gate's false-alarm rate for a whole run (default: 0.01)",
     "vlse_tolerance": "the smallest relative change that the gate counts (default: 0.02)",
     "vlse_max_ratio": "a single case this many times worse fails the gate (default: 100)",
@@ -45,6 +49,7 @@ _NUMBERS: dict[str, Literal["float", "int"]] = {
     "vlse_seed": "int",
 }
 VALUE_FLAGS = tuple(_VALUES)
+ALL = (*_SWITCHES, *_VALUES)
 _DRY_RUNS = (
     *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
     *("help", "version", "markers", "cacheshow", "vlse_plan"),
@@ -69,4 +74,16 @@ def is_dry_run(options: Namespace) -> bool:
 
 
 def any_given(config: pytest.Config) -> bool:
-    return any(config.getoption(flag) is not None for flag in (*_SWITCHES, *_VALUES))
+    return any(config.getoption(flag) is not None for flag in ALL)
+
+
+def without(arguments: Iterable[object], dropped: Collection[str]) -> list[str]:
+    """A command's words, less some of this plugin's flags and their values."""
+    kept = []
+    words = map(str, arguments)
+    for word in words:
+        if word.partition("=")[0] not in dropped:
+            kept.append(word)
+        elif word in VALUE_FLAGS:
+            next(words, None)
+    return kept

@@ -14,6 +14,11 @@ from pytest_vlse.results.run import Request, Rules, parse_rules
 from pytest_vlse.study.keywords import parse_functions, parse_sizes
 
 MOST_SHARDS = 10_000
+_TEXTS = {
+    "vlse_baseline": "a path",
+    "vlse_build": "a command",
+    "vlse_share": "one string, with a path on each line",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,11 @@ class Options:
     html: bool
     keep: bool = False
     beside: Path | None = None
+    base: str | None = None  # a git revision
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.baseline or self.save or (self.base and not self.request.shard))
 
 
 def parse_options(config: pytest.Config) -> Options:
@@ -48,16 +58,20 @@ def parse_options(config: pytest.Config) -> Options:
             "use `vlse compare` or `vlse save`."
         )
     beside = _path(config.getoption("--vlse-beside"), config.invocation_params.dir)
-    if not (baseline or save or beside or request.shard):
+    base = config.getoption("--vlse-base")
+    if not (baseline or save or beside or base or request.shard):
         home = config.inipath.parent if config.inipath else config.rootpath
-        baseline = _path(_ini(config, "vlse_baseline"), home)
+        baseline = _path(ini(config, "vlse_baseline"), home)
     options = Options(
         request,
-        parse_rules({n: _ini(config, f"vlse_{n}") for n in Rules.__struct_fields__}, "vlse_{}"),
+        parse_rules({n: ini(config, f"vlse_{n}") for n in Rules.__struct_fields__}, "vlse_{}"),
         *(baseline, save, report, resume),
-        *(bool(config.getoption(f"--vlse-{name}")) for name in ("partial", "prune", "html")),
-        keep=bool(config.getoption("--vlse-keep")),
+        partial=bool(config.getoption("--vlse-partial")),
+        prune=bool(config.getoption("--vlse-prune")),
+        html=bool(config.getoption("--vlse-html")),
+        keep=bool(config.getoption("--vlse-keep") or base),
         beside=beside,
+        base=base,
     )
     _check_combination(options, config)
     return options
@@ -66,9 +80,17 @@ def parse_options(config: pytest.Config) -> Options:
 def _check_combination(options: Options, config: pytest.Config) -> None:
     if options.beside and options.baseline:
         raise InputError("--vlse-beside shows scores in place of a gate. Remove --vlse-baseline.")
+    if options.base and (options.baseline or options.beside):
+        other = "baseline" if options.baseline else "beside"
+        raise InputError(f"--vlse-base and --vlse-{other} each name the earlier side. Give one.")
+    if options.base and any("popen" not in spec for spec in config.getoption("tx", None) or ()):
+        raise InputError(
+            "--vlse-base checks the base out on this machine, where remote workers cannot see it. "
+            "Use -n, or --vlse-shard on each machine."
+        )
     if options.prune and not options.save:
         raise InputError("--vlse-prune drops cases while saving. Add --vlse-save=FILE.")
-    if options.partial and not (options.baseline or options.save or options.request.shard):
+    if options.partial and not (options.is_judged or options.request.shard):
         raise InputError("--vlse-partial relaxes a gate, and there is none. Add --vlse-baseline.")
     if options.resume and options.report not in (None, options.resume):
         raise InputError("--vlse-resume continues in its own folder. Remove --vlse-report.")
@@ -76,11 +98,11 @@ def _check_combination(options: Options, config: pytest.Config) -> None:
         raise InputError("--dist=each would record every case twice. Use --dist=worksteal.")
 
 
-def _ini(config: pytest.Config, key: str) -> str:
+def ini(config: pytest.Config, key: str) -> str:
     try:
         return str(config.getini(key)).strip()
     except (TypeError, ValueError, pytest.UsageError) as error:
-        wanted = "a path" if key == "vlse_baseline" else "a number"
+        wanted = _TEXTS.get(key, "a number")
         raise InputError(f"{key} takes {wanted} ({error}).") from None
 
 
@@ -99,7 +121,7 @@ def _request(config: pytest.Config) -> Request:
                 parse(values)
         except InputError as error:
             raise InputError(f"{flag}: {error}") from None
-    seed = config.getoption("--vlse-seed") or _ini(config, "vlse_seed") or "0"
+    seed = config.getoption("--vlse-seed") or ini(config, "vlse_seed") or "0"
     replicates = config.getoption("--vlse-replicates")
     return Request(
         seed=_whole(seed, "--vlse-seed (vlse_seed)", 0),

@@ -118,4 +118,5 @@ def _padded(rows: list[Sequence[str]], table: Table) -> list[list[str]]:
 def _escaped(text: str) -> str:
     """An underscore inside a word is not markup, and stays as it is."""
     line = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
+    line = re.sub(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
+    return line.replace("@", "@&#8203;")  # or GitHub would notify whoever has that name

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_vlse.analysis.fields import Field, rank_cells
 from pytest_vlse.report.blocks import Block, as_markdown
+from pytest_vlse.report.comment import Fold, as_comment
 from pytest_vlse.report.rows import as_csv, result_rows, summary_rows
 from pytest_vlse.report.text.ranking import ranking_blocks
 from pytest_vlse.report.text.remarks import run_remarks, warning_blocks
@@ -36,7 +37,11 @@ class Summary:
 
     def write(self, folder: Path, outcome: Sequence[Block] = ()) -> None:
         """Write the tables. `outcome`, such as the gate's verdict, opens summary.md."""
-        markdown = as_markdown([*outcome, *self.blocks(every_cell=True)])
+        ranking = self.blocks(every_cell=True)
+        if any(isinstance(block, Fold) for block in outcome):
+            markdown = as_comment([*outcome, Fold("Ranking and scores"), *ranking])
+        else:
+            markdown = as_markdown([*outcome, *ranking])
         files.write_atomically(folder / "results.csv", as_csv(result_rows(self.records)))
         files.write_atomically(folder / "summary.csv", as_csv(summary_rows(self.fields)))
         files.write_atomically(folder / "summary.md", markdown)

@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_vlse.analysis.gate.pairing import FEWEST_REPLICATES
 from pytest_vlse.analysis.gate.rule import COLLAPSE
+from pytest_vlse.analysis.gate.speed import SPEED
 from pytest_vlse.analysis.gate.verdict import Group, Verdict
 from pytest_vlse.errors import counted, first_few
 from pytest_vlse.report.blocks import Block, Command, Heading, Table, number
+from pytest_vlse.report.comment import Fold
 from pytest_vlse.results.baseline import Saved
 
 _MOST_ROWS = 8
@@ -21,19 +23,25 @@ class Remedies(NamedTuple):
     """How to act on a failed gate, from wherever it was run."""
 
     rerun: Callable[[str], str]  # from a node id to a command
-    accept: list[Command]
+    accept: Sequence[Block]
     partial_flag: str
+    why: Sequence[Block] = ()  # the worst cases, explained
 
 
 def headline(verdict: Verdict) -> str:
     compared = f"{verdict.compared} of {verdict.total} cases compared"
     if verdict.passed:
-        return f"Gate passed: {compared}, no regression."
+        slower = first_few(sorted({group.method for group in verdict.slowdowns}))
+        return (
+            f"Gate passed: {compared}, no regression{slower and f', but {slower} became slower'}."
+        )
     if regressed := verdict.found("regressed"):
         methods = first_few(sorted({group.method for group in regressed}))
         # A few large losses can fail the gate while most cases, and so the SRR, improve.
         in_srr = any(group.srr_after < group.srr_before for group in regressed)
         what = "SRR regression" if in_srr else "regression"
+        if all(group.metric == SPEED for group in regressed):
+            what = "slowdown"
         return f"Gate failed: {what} in {methods}; {compared}."
     cause = "the run has flaws" if verdict.flaws else "the baseline does not serve this run"
     return f"Gate failed: {compared}; {cause}."
@@ -47,6 +55,25 @@ def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterat
     yield from _overall(verdict)
     if regressed := verdict.found("regressed"):
         yield from _regressions(verdict, regressed)
+    if verdict.slowdowns:
+        slower = [g for kind in ("suite", "cell") for g in _worst_first(verdict.slowdowns, kind)]
+        yield from _titled("Slower, though speed is not gated", slower or verdict.slowdowns)
+        yield 'To fail on this, add "seconds" to gate=.'
+    if remedies and remedies.why:
+        yield from (Fold("Why"), *remedies.why)
+    if details := list(_details(verdict)):
+        yield from (Fold("Details"), *details)
+    if remedies and not verdict.passed and (steps := list(_remedies(verdict, remedies))):
+        yield from (Fold("What to do"), *steps)
+
+
+def _details(verdict: Verdict) -> Iterator[Block]:
+    if regressed := verdict.found("regressed"):
+        wider = [*_worst_first(regressed, "suite"), *_worst_first(regressed, "size", "function")]
+        yield from _titled("Regressed", wider)
+        yield "Against its own baseline, an SRR of 3 vs 3 is no change and 4 vs 1 a clear loss."
+        if any(group.srr_after > group.srr_before for group in regressed):
+            yield "SRR counts wins, not their size, so it can rise beside a few large losses."
     yield from _limits_of_a_pass(verdict) if verdict.passed else _parameters(verdict)
     yield from _improvements(verdict)
     for shift in verdict.rivals:
@@ -55,8 +82,6 @@ def verdict_blocks(verdict: Verdict, remedies: Remedies | None = None) -> Iterat
     if verdict.changed_versions:
         changes = (f"{n} {old} -> {new}" for n, (old, new) in verdict.changed_versions.items())
         yield f"Changed since the baseline: {', '.join(changes)}."
-    if remedies and not verdict.passed:
-        yield from _remedies(verdict, remedies)
 
 
 def saved_blocks(saved: Saved, path: Path, verdict: Verdict) -> Iterator[Block]:
@@ -128,7 +153,8 @@ def _overall(verdict: Verdict) -> Iterator[Block]:
         if g.kind == "suite"
     ]
     if rows:
-        header = ["method", "score", "error ratio overall", "SRR before vs after"]
+        ratio = "ratio" if any(row[1] == SPEED for row in rows) else "error ratio"
+        header = ["method", "score", f"{ratio} overall", "SRR before vs after"]
         yield Table(header, rows, text_columns=2)
 
 
@@ -175,10 +201,6 @@ def _titled(title: str, groups: list[Group]) -> Iterator[Block]:
 
 
 def _regressions(verdict: Verdict, regressed: list[Group]) -> Iterator[Block]:
-    def worst_first(*kinds: str) -> list[Group]:
-        return sorted((g for g in regressed if g.kind in kinds), key=lambda g: -g.ratio)
-
-    yield from _titled("Regressed", [*worst_first("suite"), *worst_first("size", "function")])
     affected = {(group.method, group.metric) for group in regressed}
     cells = [
         group
@@ -193,10 +215,12 @@ def _regressions(verdict: Verdict, regressed: list[Group]) -> Iterator[Block]:
         collapsed.sort(key=lambda group: -group.collapses)
         each = (f"{g.collapses} of {g.cases} in {g.name} ({_whose(g)})" for g in collapsed)
         yield f"Cases that collapsed, to over {COLLAPSE} times the usual loss: {first_few(each)}."
-    yield from _titled(f"Cases over {verdict.rules.max_ratio:g} times worse", worst_first("case"))
-    yield "Against its own baseline, an SRR of 3 vs 3 is no change and 4 vs 1 a clear loss."
-    if any(group.srr_after > group.srr_before for group in regressed):
-        yield "SRR counts wins and ignores their size, so it can rise beside a few large losses."
+    extreme = _worst_first(regressed, "case")
+    yield from _titled(f"Cases over {verdict.rules.max_ratio:g} times worse", extreme)
+
+
+def _worst_first(groups: list[Group], *kinds: str) -> list[Group]:
+    return sorted((g for g in groups if g.kind in kinds), key=lambda g: -g.ratio)
 
 
 def _tolerance(group: Group, verdict: Verdict) -> float:

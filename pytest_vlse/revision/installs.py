@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path, PurePosixPath
@@ -13,17 +13,13 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pytest_vlse.results.code.names import digest
+from pytest_vlse.results.code.names import ABSENT, IMPORTED, LIBRARY, digest
 from pytest_vlse.revision.git import listed
 
 
 class Copy(NamedTuple):
     site: Path
     modules: list[PurePosixPath]  # from there
-
-    @property
-    def packages(self) -> set[str]:
-        return {module.parts[0].partition(".")[0] for module in self.modules}
 
     @property
     def homes(self) -> set[Path]:
@@ -44,15 +40,15 @@ class Copy(NamedTuple):
         best = max(votes, key=lambda parts: (votes[parts], -len(parts)), default=None)
         return None if best is None else top.joinpath(*best)
 
-    def outdated(self, top: Path) -> list[str]:
-        """Its modules that are not as in the work tree."""
+    def outdated(self, top: Path, code: Mapping[str, set[str]]) -> Iterator[str]:
+        """Its modules that a run with this `code` used, and that are not as in the work tree."""
         source = self.source_in(top)
-        return [
-            str(module)
-            for module in self.modules
-            if source and (source / module).is_file()
-            if digest(source / module) != digest(self.site / module)
-        ]
+        for module in self.modules:
+            installed = digest(self.site / module)
+            is_library = module.parts[0].partition(".")[0] + LIBRARY in code
+            is_used = is_library or installed in code.get(f"{module}{IMPORTED}", ())
+            if is_used and source and digest(source / module) not in (installed, ABSENT):
+                yield str(module)
 
 
 def copies_of(top: Path) -> list[Copy]:

@@ -23,28 +23,29 @@ _CLUTTER = re.compile(r"(^|/)\.|__pycache__|\.egg-info|\.pyc$")
 class Workspace:
     """All that it writes is under `scratch`, which the caller removes."""
 
-    def __init__(self, revision: git.Revision, root: Path, scratch: Path) -> None:
+    def __init__(
+        self, revision: git.Revision, root: Path, scratch: Path, build: str, shared: Sequence[Path]
+    ) -> None:
         self.revision = revision
         self.copies = installs.copies_of(revision.top)
         # Under its own name, since the repository's folder may itself be a package.
         self.tree = scratch / "tree" / revision.top.name
         self._root = self.tree / root.resolve().relative_to(revision.top)
         self._home, self._built = scratch / "redirect", scratch / "built"
+        self._command, self._shared = build, shared
         self._paths = redirect.Map([], [])
 
-    def prepare(self, build: str, shared: Sequence[Path]) -> None:
-        top = self.revision.top
-        checkout.check_out(top, self.revision.commit, self.tree)
-        checkout.share(shared, top, self.tree)
-        self._built.mkdir()
-        self._home.mkdir()
-        self._redirect(shared)
-        if build:
-            self._build(build)
-        checkout.copy_version_files(checkout.ignored_files(top, self.tree), top, self.tree)
+    def folders_of_the_project(self) -> list[str]:
+        homes = (home for copy in self.copies for home in copy.homes)
+        return [str(folder) for folder in (self.revision.top, self.tree, self._built, *homes)]
 
     def place(self, folder: Path) -> Place:
-        """The base's counterpart of this process's surroundings, were it in `folder`."""
+        """The base's counterpart of this process's surroundings, were it in `folder`.
+
+        The first call checks the base out and builds it.
+        """
+        if not self._home.exists():
+            self._prepare()
         variables = git.environment()
         for name, value in variables.items():
             parts = value.split(os.pathsep)
@@ -86,7 +87,18 @@ class Workspace:
             "command in the ini key vlse_build; if it needs data, name them in vlse_share."
         )
 
-    def _redirect(self, shared: Sequence[Path]) -> None:
+    def _prepare(self) -> None:
+        top = self.revision.top
+        checkout.check_out(top, self.revision.commit, self.tree)
+        checkout.share(self._shared, top, self.tree)
+        self._built.mkdir()
+        self._home.mkdir()
+        self._redirect()
+        if self._command:
+            self._build(self._command)
+        checkout.copy_version_files(checkout.ignored_files(top, self.tree), top, self.tree)
+
+    def _redirect(self) -> None:
         moves, sources = [], []
         for copy in self.copies:
             source = copy.source_in(self.tree) or self._root
@@ -99,7 +111,7 @@ class Workspace:
         spared = [sys.prefix, sys.base_prefix, *site.getsitepackages(), str(self.tree.parents[1])]
         spared.append(sysconfig.get_path("scripts"))
         spared += [entry for entry in sys.path if Path(entry).name == "site-packages"]
-        resolved = [str(Path(folder).resolve()) for folder in (*spared, *shared)]
+        resolved = [str(Path(folder).resolve()) for folder in (*spared, *self._shared)]
         settings = {
             "moves": moves,
             "spared": resolved,

@@ -1,0 +1,137 @@
+"""The plugin inside each pytest that --vlse-base starts.
+
+It is loaded from a copy and imports nothing of pytest-vlse, of which a base may have its own.
+"""
+
+import json
+import os
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+import pytest
+
+NAME = "_vlse_guest"
+SETTINGS = "VLSE_GUEST"
+
+
+class Selection:
+    """The user's selection, less what this revision does not have, and less the rivals."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        home = config.invocation_params.dir
+        self._wanted: list[tuple[Path, str]] = []
+        if not config.option.pyargs and config.args_source == config.ArgsSource.ARGS:
+            parts = (argument.partition("::") for argument in config.args)
+            self._wanted = [((home / file).resolve(), test) for file, _, test in parts]
+            files = (argument.partition("::")[0] for argument in config.args)
+            config.args = [*dict.fromkeys(file for file in files if (home / file).exists())]
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = [i for i in items if type(i).__name__ != "RivalItem" and self._is_wanted(i)]
+
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        name = item.nodeid.partition("::")[2]
+        return not self._wanted or any(
+            item.path.is_relative_to(path)
+            and (test in ("", name) or name.startswith((f"{test}::", f"{test}[")))
+            for path, test in self._wanted
+        )
+
+
+class Profile:
+    """Gives each moment of CPU time to the innermost of the project's functions that is running."""
+
+    def __init__(self, folders: Sequence[str]) -> None:
+        self.spent: defaultdict[str, float] = defaultdict(float)
+        self._folders = [Path(folder) for folder in folders]
+        self._names: dict[CodeType, str] = {}
+        self._running: list[str] = []
+        self._since = time.process_time()
+
+    def trace(self, frame: FrameType, event: str, _: object) -> Any:
+        if frame.f_code not in self._names:
+            self._names[frame.f_code] = self._name(frame.f_code)
+        if not (name := self._names[frame.f_code]):
+            return None
+        if self._running:
+            self.spent[self._running[-1]] += time.process_time() - self._since
+        if event == "call":
+            frame.f_trace_lines = False
+            self._running.append(name)
+        elif event == "return":
+            self._running.pop()
+        self._since = time.process_time()
+        return self.trace
+
+    def _name(self, code: CodeType) -> str:
+        path = Path(code.co_filename)
+        inside = (path.relative_to(f) for f in self._folders if path.is_relative_to(f))
+        if all("site-packages" in rest.parts for rest in inside):
+            return ""
+        file = path.name if path.name != "__init__.py" else path.parent.name
+        return f"{code.co_qualname.partition('.<locals>.<')[0]} ({file})"
+
+
+class Serving:
+    """Runs the tests that are asked for on standard input, and sends back their outcomes."""
+
+    def __init__(self, reply: str) -> None:
+        # Now, before pytest captures them.
+        self._requests = os.fdopen(os.dup(0), encoding="utf-8")
+        self._replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
+        self._opening = reply
+        self._outcome = ""
+        self._profile: Profile | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        items = {item.nodeid: item for item in session.items}
+        for request in map(json.loads, self._requests):
+            # xdist may have added "@group" to the name.
+            item = items.get(request["test"]) or items[request["test"].rpartition("@")[0]]
+            self._profile = Profile(request["profile"]) if "profile" in request else None
+            # Fixtures wider than a test last until one of another file or class is asked for.
+            session._setupstate.teardown_exact(item)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+            spent = self._profile and self._profile.spent
+            reply = json.dumps({"outcome": self._outcome, "profile": spent})
+            print(self._opening + reply, file=self._replies, flush=True)
+        return True
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_pyfunc_call(self) -> Generator[None, Any, Any]:
+        if self._profile is None:
+            return (yield)
+        sys.settrace(self._profile.trace)
+        try:
+            return (yield)
+        finally:
+            sys.settrace(None)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
+        self._outcome = vars(report).pop("vlse_outcome", "")
+        return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        self._requests.close()
+        self._replies.close()
+
+
+if __name__ == NAME and SETTINGS in os.environ:
+    _settings = json.loads(os.environ[SETTINGS])
+    _serving = Serving(_settings["reply"]) if "reply" in _settings else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+        """Options are set here since addopts may give them too, and a flag cannot be taken back."""
+        vars(config.option).update(_settings["options"])
+        config.pluginmanager.register(Selection(config))
+        if _serving:
+            config.pluginmanager.register(_serving)
+        return (yield)
