@@ -71,10 +71,11 @@ class Retiming:
         self._workspace.check_origins()
         session = uuid.uuid4().hex[:8]
         assert recorder.run
-        for side, (run, add) in enumerate([(base, base.add), (recorder.run, recorder.add)]):
-            seconds = {key: both[side] for key, both in times.items()}
-            for outcome in list(_retimed(run, seconds, session)):
-                add(outcome)
+        before, now = ({key: both[side] for key, both in times.items()} for side in (0, 1))
+        for outcome in _retimed(base, before, session):
+            base.add(outcome)
+        for outcome in _retimed(recorder.run, now, session):
+            recorder.add(outcome)
 
     def _lanes(self, wanted: list[Wanted]) -> list[list[Wanted]]:
         """The cases shared out by cell, among as many pairs of processes as -n allows."""
@@ -123,6 +124,6 @@ def _retimed(run: Run, seconds: dict[Key, float], session: str) -> Iterator[Outc
         timing = structs.replace(record.timing, session=session, seconds=seconds[record.key])
         return structs.replace(record, timing=timing)
 
-    for outcome in run.outcomes.values():
+    for outcome in list(run.outcomes.values()):
         if any(record.key in seconds for record in outcome.records):
             yield structs.replace(outcome, records=tuple(map(retimed, outcome.records)))

@@ -58,7 +58,7 @@ class Finder:
         ):
             return self._moved(built)
         path = path and [self._paths.present(entry) for entry in path]
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:  # type: ignore[arg-type]
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 return self._moved(spec)
         return None if path else self._elsewhere(name)

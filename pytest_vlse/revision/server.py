@@ -9,6 +9,7 @@ from typing import Any
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import files
+from pytest_vlse.results.record import Record
 from pytest_vlse.results.run import Outcome
 from pytest_vlse.revision.processes import Place, last_lines, started
 
@@ -20,12 +21,15 @@ class Server:
         self._name, self._process = name, process
         self._output: deque[str] = deque(maxlen=100)
 
-    def seconds(self, test: str) -> dict[str, float]:
-        """The CPU time of each method that the test records."""
+    def records(self, test: str) -> tuple[Record, ...]:
         outcome = files.decode(self._ask({"test": test})["outcome"], Outcome)
         if outcome.status != "ok":
             raise InputError(f"{test} passed at first on {self._name}, but then: {outcome.error}")
-        return {r.method: r.scores["seconds"] for r in outcome.records if "seconds" in r.scores}
+        return outcome.records
+
+    def seconds(self, test: str) -> dict[str, float]:
+        """The CPU time of each method that the test records."""
+        return {r.method: r.scores["seconds"] for r in self.records(test) if "seconds" in r.scores}
 
     def profile(self, test: str, folders: Sequence[str]) -> dict[str, float]:
         """The CPU time of each function under `folders`, with the libraries that it calls."""

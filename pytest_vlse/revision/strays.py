@@ -25,7 +25,8 @@ def check(home: Path, paths: redirect.Map, tracked: set[Path]) -> list[Path]:
             f"The base started a Python that ignores its PYTHONPATH, and so could import the work "
             f"tree's code: {escaped[0]}. Pass PYTHONPATH on to it, without -I or -E."
         )
-    wrong, unversioned = [], []
+    wrong: list[Path] = []
+    unversioned: list[Path] = []
     for path in {Path(source_of(note)) for note in notes}:
         counterpart = Path(paths.moved(str(path)) or path)
         if path.parent.name.endswith(_METADATA) or digest(path) == digest(counterpart):

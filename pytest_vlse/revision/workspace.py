@@ -111,7 +111,7 @@ class Workspace:
         spared = [sys.prefix, sys.base_prefix, *site.getsitepackages(), str(self.tree.parents[1])]
         spared.append(sysconfig.get_path("scripts"))
         spared += [entry for entry in sys.path if Path(entry).name == "site-packages"]
-        resolved = [str(Path(folder).resolve()) for folder in (*spared, *self._shared)]
+        resolved = [str(Path(folder).resolve()) for folder in (*spared, *map(str, self._shared))]
         settings = {
             "moves": moves,
             "spared": resolved,
