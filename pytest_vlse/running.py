@@ -107,7 +107,7 @@ def planned(
         planner.identity(),
     )
     if request.reference:
-        plan = references.lend(references.read(request.reference, Path.cwd()), plan)
+        plan = references.Reference(request, Path.cwd()).lend(plan)
     return plan, work
 
 

@@ -27,7 +27,9 @@ def pack(runs, home=survey.HOME):
     origins, functions = {}, {}
     for run in runs:
         if not run.finished or run.header.request.seed:
-            sys.exit(f"This run is unfinished, or has another seed: {run.header.provenance.command}")
+            sys.exit(
+                f"This run is unfinished, or has another seed: {run.header.provenance.command}"
+            )
         functions |= {(facts.function, facts.d): facts for facts in run.plan.functions}
         for record in run.records():
             compare = record.cell.settings.compare
@@ -61,7 +63,9 @@ def cases_of(compare, by_method, functions, home):
     data = {(case.cell, case.replicate): case.data for case in shipped.cases}
     for record in passed:
         if record.key[1:] not in data or not data[record.key[1:]].matches(record.data):
-            sys.exit(f"{record.case_name} has changed. Delete {home / compare}, and run everything.")
+            sys.exit(
+                f"{record.case_name} has changed. Delete {home / compare}, and run everything."
+            )
     return survey.Cases(shipped.functions, shipped.cases)
 
 

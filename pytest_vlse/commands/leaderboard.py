@@ -32,7 +32,9 @@ class Evidence(NamedTuple):
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, help="a report folder (default: the survey)")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, help="a report folder (default: the survey)"
+    )
     parser.add_argument("--d", help="the number of inputs, such as 6, or a range such as 4-8")
     parser.add_argument("--size", help="the runs, such as 60 or 10d; the nearest size is used")
     parser.add_argument(

@@ -35,8 +35,8 @@ class Controller:
         self._baseline = baseline.read(options.baseline) if options.baseline else None
         self._replaced = baseline.read_if_present(options.save) if options.save else None
         self._beside = Results.read(options.beside) if options.beside else None
-        name = options.request.reference
-        self._reference = reference.read(name, config.invocation_params.dir) if name else None
+        request, home = options.request, config.invocation_params.dir
+        self._reference = reference.Reference(request, home) if request.reference else None
         self._is_dry = flags.is_dry_run(config.option)
         self._recorder = Recorder(
             options.resume or options.report, resume=bool(options.resume), keep=options.keep
@@ -153,7 +153,7 @@ class Controller:
             return
         with _as_usage_errors():
             if self._reference is not None:
-                plan = reference.lend(self._reference, plan)
+                plan = self._reference.lend(plan)
             run = self._recorder.prepare(self._header(), plan)
             ending = Ending(
                 run, self._options, self._advice, self._config.rootpath, self._is_remote

@@ -29,7 +29,7 @@ _VALUES = {
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
     "--vlse-reference": (
         "NAME",
-        "also rank against maciel, a report folder or a baseline file",
+        "also rank against survey, maciel, a report folder or a baseline file",
     ),
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }

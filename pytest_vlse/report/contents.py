@@ -22,6 +22,7 @@ from pytest_vlse.report.names import by_function, function_names, score_title
 from pytest_vlse.report.rates import Rates
 from pytest_vlse.report.selection import View
 from pytest_vlse.report.summary import Summary
+from pytest_vlse.report.text.borrowed import borrowing_remarks
 from pytest_vlse.report.text.claims import Claims
 from pytest_vlse.report.text.ranking import distinctive_settings, overall_table, strata_table, title
 from pytest_vlse.report.text.remarks import dropped_runs, league_remarks, run_remarks
@@ -95,6 +96,7 @@ class Contents:
         self.records, notes = self.view.apply(summary.records)
         self.omissions = [*notes, *dropped_runs(self.records)]  # which a paper must disclose
         self.remarks = [*notes, *run_remarks(self.records, summary.run.plan.functions)]
+        self.remarks += borrowing_remarks(summary.run)
         is_whole = len(self.records) == len(summary.records) or summary.run.header.request.shard
         fields = summary.fields if is_whole else rank_cells(self.records)
         found = leagues(fields, self.view.score or "rmspe")

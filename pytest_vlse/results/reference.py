@@ -1,14 +1,15 @@
 """Stored records that stand in for rivals, so that those need not be fitted again."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import structs
 
 from pytest_vlse.errors import InputError, first_few
-from pytest_vlse.results import baseline, journal
-from pytest_vlse.results.record import Policy, Record
-from pytest_vlse.results.run import Plan
+from pytest_vlse.results import baseline, journal, survey
+from pytest_vlse.results.record import Cell, Policy, Record
+from pytest_vlse.results.run import Plan, Request
 from pytest_vlse.scores import REFERENCE_SECONDS, TIMINGS
 
 SHIPPED = {"maciel": Path(__file__).with_name("maciel.json.gz")}
@@ -16,6 +17,41 @@ MARKERS = {
     "maciel": '@vlse.benchmark(functions="maciel_emulators", sizes=["5d", "10d", "20d", "50d"], '
     'replicates=20, test_size="500d", scale="standardized")'
 }
+
+
+class Reference:
+    """What a run's `request.reference` names. It is read at once, so a refusal precedes any work."""
+
+    def __init__(self, request: Request, home: Path) -> None:
+        assert request.reference
+        self._is_survey = request.reference == survey.NAME
+        if self._is_survey and request.seed:
+            raise InputError(
+                f"The survey has the data of root seed 0; this run's is {request.seed}. "
+                "Leave out the seed, or the survey."
+            )
+        self._stored = [] if self._is_survey else read(request.reference, home)
+
+    def lend(self, plan: Plan) -> Plan:
+        """Add to a plan the reference's records of its cases."""
+        planned = {(task.cell, task.replicate) for task in plan.tasks}
+        if self._is_survey:
+            return structs.replace(plan, borrowed=tuple(_of_survey(planned)))
+        borrowed = tuple(r for r in self._stored if (r.cell, r.replicate) in planned)
+        if planned and not borrowed:
+            contents = _contents(self._stored)
+            raise InputError(f"The reference has none of this run's cases. {contents}")
+        return structs.replace(plan, borrowed=borrowed)
+
+
+def _of_survey(planned: set[tuple[Cell, int]]) -> Iterator[Record]:
+    for compare in sorted({cell.settings.compare for cell, _ in planned}):
+        if survey.covers(compare):
+            for record in survey.Survey(compare).records(
+                lambda c: (c.cell, c.replicate) in planned
+            ):
+                name = record.method
+                yield structs.replace(record, method=f"{survey.NAME}:{name}", label=name)
 
 
 def read(name: str, home: Path) -> list[Record]:
@@ -31,8 +67,8 @@ def read(name: str, home: Path) -> list[Record]:
         prefix, stored, prefixed = path.name.partition(".")[0], [*baseline.read(path).cases], set()
     else:
         raise InputError(
-            f"--vlse-reference takes {', '.join(SHIPPED)}, a report folder or a baseline file; "
-            f"got {name!r}."
+            f"--vlse-reference takes {survey.NAME}, {', '.join(SHIPPED)}, a report folder or a "
+            f"baseline file; got {name!r}."
         )
     return [
         _as_rival(r, r.method if r.method in prefixed else f"{prefix}:{r.method}") for r in stored
@@ -54,15 +90,6 @@ def _as_rival(record: Record, name: str) -> Record:
         warnings={},
         repeats=None,
     )
-
-
-def lend(records: list[Record], plan: Plan) -> Plan:
-    """Add to a plan the reference's records of its cases."""
-    planned = {(task.cell, task.replicate) for task in plan.tasks}
-    borrowed = tuple(record for record in records if (record.cell, record.replicate) in planned)
-    if planned and not borrowed:
-        raise InputError(f"The reference has none of this run's cases. {_contents(records)}")
-    return structs.replace(plan, borrowed=borrowed)
 
 
 def _contents(records: list[Record]) -> str:

@@ -71,6 +71,10 @@ class Survey:
                     )
 
 
+def covers(compare: str) -> bool:
+    return (HOME / compare).is_dir()
+
+
 def _scores(columns: Mapping[str, Sequence[float | None]], at: int, case: Case) -> dict[str, float]:
     scores = {name: value for name, column in columns.items() if (value := column[at]) is not None}
     # Rounding would spoil these two: NSE near 1, and ties between equal counts of covered points.

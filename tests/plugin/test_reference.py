@@ -48,7 +48,7 @@ def test_records_of_other_data_are_not_used(lender):
     ("flags", "message"),
     [
         (["--vlse-reference=theirs.json.gz", "--vlse-sizes=7"], "at sizes 5d"),
-        (["--vlse-reference=macil"], "takes maciel, a report folder or a baseline file"),
+        (["--vlse-reference=macil"], "takes survey, maciel, a report folder or a baseline file"),
     ],
 )
 def test_a_useless_reference_is_refused_before_any_fit(lender, flags, message):

@@ -1,5 +1,6 @@
 """The ranking, as the terminal and summary.md show it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_vlse.analysis.fields import Field, Standing
@@ -96,15 +97,25 @@ def overall_table(league: League) -> Table:
         "best": [number(row.best if ranked else None, ".0%") for row in overall],
         "NSE": [_nse(row.nse) for row in overall],
         f"{league.settings.level * 100:g}% coverage": [number(r.coverage, ".0%") for r in overall],
+        **time_columns(league),
     }
-    time = league.settings.kind.time_title
-    titles = {"local": time, "relative": f"{time} / gp's", "reference": f"{time} in reference"}
-    for clock in league.clocks:
-        as_text = ratio_text if clock == "relative" else _duration
-        columns[titles[clock]] = [as_text(row.times[clock]) for row in overall]
     if any(row.failures for row in overall):
         columns["failed"] = [str(row.failures) for row in overall]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def time_columns(league: League) -> dict[str, list[str]]:
+    """A column for each clock on which some method was timed."""
+    time = league.settings.kind.time_title
+    titles = {"local": time, "relative": f"{time} / gp's", "reference": f"{time} in reference"}
+    columns = {}
+    for clock in league.clocks:
+        times = [row.times[clock] for row in league.overall()]
+        if not all(map(math.isnan, times)):
+            columns[titles[clock]] = list(
+                map(ratio_text if clock == "relative" else _duration, times)
+            )
+    return columns
 
 
 def srr_key(league: League) -> str:
