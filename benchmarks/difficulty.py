@@ -197,7 +197,7 @@ def page():
     ):
         title, _, remark = inspect.getdoc(family).partition("\n\n")
         path = f"{family.__name__.replace('.', '/')}.py"
-        parts += [f"## {title.rstrip('.')}", f"{remark}\nFormulas: [{path}](../{path}).".lstrip()]
+        parts += [f"## {title.rstrip('.')}", f"{remark}\nFormulas: `{path}`.".lstrip()]
         parts += [entry(f) for f in every if inspect.getmodule(ENTRIES[f.name].formula) is family]
     return "\n\n".join(parts) + "\n"
 

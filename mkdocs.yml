@@ -1,0 +1,69 @@
+site_name: pytest-vlse
+site_description: Benchmark emulators and designs for computer experiments with pytest
+use_directory_urls: false  # so that site/index.html also opens from the disk
+
+theme:
+  name: material
+  font: false  # The site loads nothing from elsewhere.
+  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+# Only syntax that GitHub renders too, with GitHub's anchors.
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Start:
+      - index.md
+  - How to:
+      - Benchmark a method:
+          - models.md
+          - studies.md
+          - comparing-designs.md
+          - sequential-designs.md
+          - report.md
+      - Use your own simulator:
+          - costly-simulators.md
+          - several-outputs.md
+          - gradients.md
+          - two-fidelities.md
+          - categories.md
+      - Catch regressions:
+          - ci.md
+          - explain.md
+          - history.md
+      - Work from a table:
+          - tables.md
+          - reading-tables.md
+  - Explanations:
+      - scores.md
+      - gate.md
+      - designs.md
+      - papers.md
+      - Emulators:
+          - emulators.md
+          - auto-gp.md
+          - gp.md
+          - gp-variants.md
+          - treed-gp.md
+          - bass.md
+          - more-emulators.md
+  - Reference:
+      - reference.md
+      - functions.md
+  - contributing.md
