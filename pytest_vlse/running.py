@@ -18,6 +18,7 @@ from pytest_vlse.results import reference as references
 from pytest_vlse.results.recorder import Recorder
 from pytest_vlse.results.run import Plan, Request, Rules, Run
 from pytest_vlse.results.versions import versions_of
+from pytest_vlse.study.identity import surroundings_of
 from pytest_vlse.study.keywords import parse_methods
 from pytest_vlse.study.parallel import check_jobs, performed
 from pytest_vlse.study.plan import Benchmark, Job, Planner
@@ -127,7 +128,8 @@ def carry_out(
     """Perform the jobs, journalling each outcome as it arrives, and write the report."""
     root = Path.cwd()
     header = journal.header(provenance.describe(command, root), request, Rules())
-    with Recorder(folder, resume=resume, keep=keep) as recorder:
+    surroundings = surroundings_of(work) if folder else None
+    with Recorder(folder, resume=resume, keep=keep, surroundings=surroundings) as recorder:
         study = recorder.prepare(header, plan)
         passed = study.passed_tasks()
         left = [job._replace(keep=recorder.keeps) for job in work if job.task.id not in passed]

@@ -16,6 +16,13 @@ def declare(parser: ArgumentParser) -> None:
         "folders", nargs="+", type=Path, help="all shards of a study, or whole runs"
     )
     parser.add_argument("-o", "--output", required=True, type=Path, help="the folder to write")
+    parser.add_argument(
+        "--ignore",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help="environment variables and options of yours that alter no result",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -25,7 +32,7 @@ def run(arguments: Namespace) -> int:
     keep = any((path / kept_file.FILE_NAME).exists() for path in arguments.folders)
     with Recorder(output, keep=keep) as recorder:
         folder.withdraw(output, resume=False)  # A refused merge must not leave an earlier pass.
-        merged = merge({path: journal.read(path) for path in arguments.folders})
+        merged = merge({path: journal.read(path) for path in arguments.folders}, arguments.ignore)
         recorder.start(merged)
         conclusion = Conclusion(merged)
         conclusion.write(output)

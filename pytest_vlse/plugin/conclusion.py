@@ -16,6 +16,7 @@ from pytest_vlse.report.provenance import resumption
 from pytest_vlse.report.verdicts import Remedies
 from pytest_vlse.results.baseline import Baseline
 from pytest_vlse.results.code import changed_since, present_state
+from pytest_vlse.results.code.surroundings import way_out
 from pytest_vlse.results.run import Run
 
 if TYPE_CHECKING:
@@ -42,10 +43,12 @@ class Ending(Conclusion):
         """
         if self._is_judged and (mixed := self.run.mixed_code()):
             raise InputError(mixed[0])
-        if self._is_judged and (changed := self._changed()):
+        settings = self._options.surroundings.changed_since(self.run.code())
+        if self._is_judged and (changed := self._changed() or first_few(settings)):
             raise InputError(
                 f"The run has results from another version of {changed}, which cannot be gated "
                 "or saved as today's. Undo the change, or start a new run."
+                + way_out(settings, "add it to the ini key: vlse_ignore = {}")
             )
         return present_state(self.run.code(), self._root, elsewhere=self._is_remote)
 

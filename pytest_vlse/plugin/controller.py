@@ -39,7 +39,10 @@ class Controller:
         self._reference = reference.Reference(request, home) if request.reference else None
         self._is_dry = flags.is_dry_run(config.option)
         self._recorder = Recorder(
-            options.resume or options.report, resume=bool(options.resume), keep=options.keep
+            options.resume or options.report,
+            resume=bool(options.resume),
+            keep=options.keep,
+            surroundings=options.surroundings,
         )
         config.add_cleanup(self._recorder.close)
         if self._recorder.folder and not self._is_dry:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,8 @@ import pytest
 from pytest_vlse.errors import InputError
 from pytest_vlse.plugin import slips
 from pytest_vlse.plugin.flags import VALUE_FLAGS
+from pytest_vlse.plugin.surroundings import surroundings_of
+from pytest_vlse.results.code.surroundings import Surroundings
 from pytest_vlse.results.run import Request, Rules, parse_rules
 from pytest_vlse.study.keywords import parse_functions, parse_sizes
 
@@ -39,6 +41,7 @@ class Options:
     @property
     def is_judged(self) -> bool:
         return bool(self.baseline or self.save or (self.base and not self.request.shard))
+    surroundings: Surroundings = field(default_factory=Surroundings)
 
 
 def parse_options(config: pytest.Config) -> Options:
@@ -72,6 +75,7 @@ def parse_options(config: pytest.Config) -> Options:
         keep=bool(config.getoption("--vlse-keep") or base),
         beside=beside,
         base=base,
+        surroundings=surroundings_of(config),
     )
     _check_combination(options, config)
     return options

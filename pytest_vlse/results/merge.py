@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -11,20 +11,24 @@ from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results import journal
 from pytest_vlse.results.baseline import UNCHANGED_WITHIN
 from pytest_vlse.results.code.names import BUILT_ON, OUTPUT
+from pytest_vlse.results.code.surroundings import is_among, way_out
 from pytest_vlse.results.run import Code, Outcome, Plan, Run, Task
 from pytest_vlse.scores import SCORES, TIMINGS
 
 Runs = Mapping[Path, Run]
 
 
-def merge(runs: Runs) -> Run:
-    """Join finished runs, refusing any set that is not one coherent whole."""
+def merge(runs: Runs, ignored: Sequence[str] = ()) -> Run:
+    """Join finished runs, refusing any set that is not one coherent whole.
+
+    `ignored` are the variables and options in which they may differ.
+    """
     if unfinished := [str(folder) for folder, run in runs.items() if not run.finished]:
         raise InputError(f"Unfinished: {first_few(unfinished)}. Complete it with --vlse-resume.")
     _check_same(runs, "root seed", lambda run: run.header.request.seed)
     sharded = any(run.header.request.shard for run in runs.values())
     if sharded:
-        _check_shards(runs)
+        _check_shards(runs, ignored)
     for folder, run in runs.items():
         if run.header.version == 1 and (mixed := run.mixed_code()):  # Merging would hide it.
             raise InputError(f"{folder}: {mixed[0]}")
@@ -52,7 +56,7 @@ def merge(runs: Runs) -> Run:
         outcomes,
     )
     for run in runs.values():
-        for name, digests in run.code().items():
+        for name, digests in _code_of(run, ignored).items():
             for digest in digests:
                 merged.add(Code({name: digest}))
     if found := merged.contradictions():
@@ -70,12 +74,12 @@ def _check_same(runs: Runs, what: str, value_of: Callable[[Run], object]) -> Non
             )
 
 
-def _check_shards(runs: Runs) -> None:
+def _check_shards(runs: Runs, ignored: Sequence[str]) -> None:
     _check_same(runs, "shard count", lambda run: (run.header.request.shard or (0, "none"))[1])
     _check_same(runs, "study (its tests, grid and selection)", lambda run: run.plan.study)
     _check_same(runs, "reference", lambda run: run.header.request.reference)
     _check_same(runs, "gate settings", lambda run: run.header.rules)
-    _check_same_code(runs)
+    _check_same_code(runs, ignored)
     shards = Counter(shard for run in runs.values() if (shard := run.header.request.shard))
     total = next(iter(shards))[1]
     if repeated := [f"{index}/{total}" for (index, _), times in shards.items() if times > 1]:
@@ -84,8 +88,12 @@ def _check_shards(runs: Runs) -> None:
         raise InputError(f"Missing shards: {first_few(missing)}. Give all {total} folders.")
 
 
-def _check_same_code(runs: Runs) -> None:
-    codes = {folder: run.code() for folder, run in runs.items()}
+def _code_of(run: Run, ignored: Sequence[str]) -> dict[str, set[str]]:
+    return {name: seen for name, seen in run.code().items() if not is_among(name, ignored)}
+
+
+def _check_same_code(runs: Runs, ignored: Sequence[str]) -> None:
+    codes = {folder: _code_of(run, ignored) for folder, run in runs.items()}
     outputs = {name for code in codes.values() for name, seen in code.items() if OUTPUT in seen}
     first_seen: dict[str, tuple[Path, set[str]]] = {}
     for folder, code in codes.items():
@@ -100,6 +108,7 @@ def _check_same_code(runs: Runs) -> None:
             raise InputError(
                 f"Mismatched code: {other} and {folder} ran different versions of "
                 f"{first_few(names)}. Run every part with the same code and libraries."
+                + way_out(names, "add --ignore {}")
             )
     # Format 1 has no digests, and those of two machines' builds cannot be compared.
     is_old = any(run.header.version == 1 for run in runs.values())

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from pytest_vlse.errors import InputError, counted
 from pytest_vlse.results import files, folder, journal, kept_file, shell
+from pytest_vlse.results.code.surroundings import Surroundings
 from pytest_vlse.results.kept import Kept
 from pytest_vlse.results.run import Code, Header, Outcome, Plan, Request, Run
 
@@ -20,7 +21,14 @@ class Recorder:
     folder under its `root`. The folder is checked at once, so a refusal comes before any work.
     """
 
-    def __init__(self, path: Path | None, *, resume: bool = False, keep: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        *,
+        resume: bool = False,
+        keep: bool = False,
+        surroundings: Surroundings | None = None,
+    ) -> None:
         self.folder = path
         self.run: Run | None = None  # once started
         self.earlier: Run | None = None  # the run that is being resumed
@@ -28,6 +36,7 @@ class Recorder:
         self.keeps = keep or bool(path and resume and (path / kept_file.FILE_NAME).exists())
         self._keeper: kept_file.Keeper | None = None
         self._resume = resume
+        self._surroundings = surroundings
         self._lock: BaseFileLock | None = None
         self._journal: journal.Appender | None = None
         try:
@@ -80,6 +89,8 @@ class Recorder:
         if self.keeps:
             self._keeper = kept_file.Keeper(self.folder)
         self.run = run
+        if self._surroundings:
+            self.add_code(self._surroundings.present(run.code()))
         return self.folder
 
     def add(self, outcome: Outcome, line: str = "") -> None:
@@ -106,6 +117,8 @@ class Recorder:
 
     def add_code(self, digests: Mapping[str, str]) -> None:
         """Journal what a `CodeWatcher` saw, before the outcome that this code produced."""
+        if digests and self._surroundings:
+            digests = self._surroundings.filled(digests)
         if self.run and (news := self.run.unseen(digests)):
             self._append(files.encode(Code(news)), Code(news))
 

@@ -107,6 +107,7 @@ class Project:
 @pytest.fixture
 def project(pytester, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-o vlse_ignore=TROUBLE")  # It stands for bad luck.
     return Project(pytester, monkeypatch, capsys)
 
 

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+import pytest_vlse as vlse
+
 BENCHMARK = """
 @vlse.benchmark(**GRID)
 def test_mine(vlse_case):
@@ -100,3 +102,79 @@ def test_whole_runs_of_different_code_are_ranked_together_but_not_saved(study):
     assert study.vlse("merge", "out", "later", "-o", "merged")[0] == 0
     code, text = study.vlse("save", "merged", "baseline.json")
     assert (code, "mixes two versions of helper.py" in text) == (1, True)
+
+
+OWN_SETTINGS = """
+import os
+os.environ["HARM_LOG"] = os.urandom(4).hex()  # What the run sets itself is no setting.
+
+def pytest_unconfigure():
+    del os.environ["HARM_LOG"]
+
+def pytest_addoption(parser):
+    parser.addoption("--max-epochs", type=int, default=100)
+    parser.addini("kernel", "", default="matern")
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("max_epochs (option)", ["--max-epochs=1"]),
+        ("kernel (ini key)", ["-o", "kernel=linear"]),
+        ("pythonpath (option)", ["-o", "pythonpath=other"]),
+        ("HARM (environment variable)", []),
+    ],
+)
+def test_other_settings_stop_a_resumed_gate_and_a_merge_unless_ignored(project, name, flags):
+    project.pytester.makeconftest(OWN_SETTINGS)
+    project.save("--vlse-report=out")
+    project.run("--vlse-shard=1/2", "--vlse-report=s1")
+    assert project.gate("--vlse-resume=out").ret == 0
+    if not flags:
+        project.setenv("HARM", "1.001")
+    word = name.split()[0]
+
+    result = project.gate("--vlse-resume=out", *flags)
+    assert (result.ret, f"another version of {name}," in result.text) == (4, True)
+    assert f"vlse_ignore = {word}." in result.text
+    assert project.gate("--vlse-resume=out", *flags, "-o", f"vlse_ignore={word}").ret == 0
+
+    project.run("--vlse-shard=2/2", "--vlse-report=s2", *flags)
+    code, text = project.vlse("merge", "s1", "s2", "-o", "merged")
+    assert (code, f"add --ignore {word}." in text) == (4, True)
+    assert project.vlse("merge", "s1", "s2", "-o", "merged", "--ignore", word)[0] == 0
+    assert project.vlse("compare", "baseline.json", "merged")[0] == 0
+
+
+def test_a_variable_counts_alike_with_and_without_workers(project):
+    project.pytester.makeconftest(OWN_SETTINGS)
+    project.save("--vlse-report=out", "-n1")
+    assert project.gate("--vlse-resume=out").ret == 0
+    project.setenv("HARM", "9")
+    assert "HARM (environment variable)" in project.gate("--vlse-resume=out").text
+
+
+NOTEBOOK = """
+class Flat:
+    def __init__(self, shift): self.shift = shift
+    def fit(self, X, y): fits.append(X)
+    def predict(self, X): return X[:, 0] * 0 + self.shift
+fits = []
+wave = vlse.Function("wave", lambda x: x[:, 0] ** 2, [0], [1])
+vlse.run({"mine": Flat(1)}, functions=wave, replicates=2, report="out", resume=resume)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [("Flat(1)", "Flat(2)", "mine"), ("* 0 +", "* 0 -", "mine"), ("** 2", "** 3", "wave")],
+)
+def test_a_notebook_that_resumes_with_other_code_cannot_save(project, old, new, name):
+    scope = {"__name__": "__main__", "vlse": vlse}
+    for resume in False, True:
+        exec(NOTEBOOK, scope | {"resume": resume})
+    assert project.vlse("save", "out", "baseline.json")[0] == 0
+    with pytest.warns(RuntimeWarning, match=f"mixes two versions of {name}"):
+        exec(NOTEBOOK.replace(old, new), scope | {"resume": True})
+    assert project.vlse("save", "out", "baseline.json")[0] == 1

@@ -82,7 +82,6 @@ def test_a_case_that_recorded_and_then_failed_runs_again(project, workers):
 def test_a_resumed_run_gates_even_with_nothing_left(saved, workers):
     saved.setenv("HARM", "2")
     saved.run("--vlse-report=out")
-    saved.delenv("HARM")
     assert saved.run("--vlse-resume=out", *workers).ret == 0
     result = saved.gate("--vlse-resume=out", *workers)
     result.assert_outcomes(failed=1)
@@ -115,7 +114,7 @@ def test_damage_inside_a_journal_is_named(project):
     path.write_text(path.read_text().replace('"outcome"', "oops", 1))
     result = project.run("--vlse-resume=out")
     assert result.ret == 4
-    assert "damaged at line 4" in result.text
+    assert "damaged at line 5" in result.text
 
 
 def test_someone_elses_files_are_not_overwritten(project):

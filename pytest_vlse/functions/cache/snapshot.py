@@ -42,6 +42,18 @@ def snapshot(
         ) from None
 
 
+def code_digest(value: object) -> str:
+    """Of the user's own code within reach of a value. Running it does not alter this."""
+    return _digest(" ".join(sorted(_codes(snapshot({"value": value})))))
+
+
+def _codes(tree: Tree) -> set[str]:
+    if isinstance(tree, str):
+        return set()
+    own = {str(tree["its code"])} if isinstance(tree, dict) and "its code" in tree else set()
+    return own.union(*map(_codes, tree.values() if isinstance(tree, dict) else tree))
+
+
 def unaltered(before: Tree, after: Tree) -> Tree:
     """What a call left as it was. The rest is marked as scratch."""
     if isinstance(before, dict) and isinstance(after, dict):

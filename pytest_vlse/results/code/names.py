@@ -4,6 +4,7 @@
 - `mine/gp.py (imported)` is a file of a package elsewhere, such as an editable install.
 - `sklearn (library)` is an installed release, and has its version for a digest.
 - `fit.so (built on HOST)` is machine code. Builds of one source differ, so each host has its own.
+- `EPOCHS (environment variable)` and the like are no files; see surroundings.py.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_vlse.results.code.libraries import Libraries
+from pytest_vlse.results.code.surroundings import SUFFIXES
 
 ABSENT = "absent"
 OUTPUT = "output"  # The run wrote this file itself, so it is no part of the code.
@@ -57,7 +59,7 @@ def present_state(names: Iterable[str], root: Path, *, elsewhere: bool = False) 
         if name.endswith(LIBRARY):
             if not elsewhere:
                 state[name] = libraries.version(name.removesuffix(LIBRARY)) or ABSENT
-        elif elsewhere and BUILT_ON in name:
+        elif name.endswith(SUFFIXES) or (elsewhere and BUILT_ON in name):
             continue
         elif path := _locate(name.partition(BUILT_ON)[0], root):
             state[name] = digest(path) if path.is_file() else ABSENT

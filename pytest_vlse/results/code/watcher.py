@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from types import ModuleType
 
-from pytest_vlse.results.code import names
+from pytest_vlse.results.code import names, variables
 from pytest_vlse.results.code.libraries import Libraries
 from pytest_vlse.results.code.listener import FileListener, source_of
 
@@ -100,7 +100,10 @@ class CodeWatcher(FileListener):
         self._sources.add(file)
         # Edited between its import and now: what ran can no longer be read.
         is_lost = loaded < state[0] / 1e9 <= time.time()
-        return {names.with_host(name, path): "edited" if is_lost else names.digest(path)}
+        found = {names.with_host(name, path): "edited" if is_lost else names.digest(path)}
+        if path.suffix == ".py" and package != "pytest_vlse":
+            found |= {word + variables.SUFFIX: "" for word in variables.named_in(path)}
+        return found
 
     def _read_file(self, file: str) -> dict[str, str]:
         if self._libraries.plainly_holds(file) and not self._is_at_home(file):
