@@ -1,6 +1,6 @@
 """The annealed designs beside SMT's ESE search: `python benchmarks/design_speed.py`.
 
-Needs `pip install smt`. Prints Markdown tables, and exits with 1 if a target is missed.
+Needs `pip install smt`. Prints Markdown tables, and exits with 1 if a figure is past its bound.
 """
 
 import argparse
@@ -23,12 +23,12 @@ from pytest_vlse.designs.criteria import measure
 
 CRITERIA = {"maxpro": "psi", "maximin": "min_distance", "s_optimal": "energy"}
 # The best medians of nine R and Python searches, in the order of CRITERIA.
-TARGETS = {
+BEST_OF_NINE = {
     (50, 5): (30.64, 0.552, 1816.1),
     (80, 8): (30.22, 0.821, 2644.8),
     (160, 8): (44.25, 0.617, 11056),
 }
-TIME_TARGET = 1 / 3
+MOST_TIME_RATIO = 1 / 3
 OTHER_SIZES = ((20, 2), (200, 2), (120, 6), (400, 20))
 LARGE = (1000, 20)
 LARGE_SECONDS = 10
@@ -68,42 +68,36 @@ def heading(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def beside_smt(seeds: int) -> bool:
+def beside_smt(seeds: int) -> list[str]:
     heading(
-        *("n x d", "design", "criterion", "target", "ours", "SMT"),
-        *("seconds", "SMT seconds", "ratio (target 0.33)", "verdict"),
+        *("n x d", "design", "criterion", "ours", "SMT", "best of nine"),
+        *("seconds", "SMT seconds", "ratio"),
     )
-    all_met = True
-    for n, d in (*TARGETS, *OTHER_SIZES):
+    faults = []
+    for n, d in (*BEST_OF_NINE, *OTHER_SIZES):
         peer = medians(smt_ese, n, d, seeds)
         for index, (name, key) in enumerate(CRITERIA.items()):
             ours = medians(getattr(designs, name), n, d, seeds)
             ratio = ours["seconds"] / peer["seconds"]
-            wanted, verdict = "", "no target"
-            if (n, d) in TARGETS:
-                target, larger_wins = TARGETS[n, d][index], key == "min_distance"
-                good = ours[key] >= target if larger_wins else ours[key] <= target
-                met = good and ratio <= TIME_TARGET
-                all_met &= met
-                wanted = f"{'>=' if larger_wins else '<='} {target}"
-                verdict = "met" if met else "missed"
+            best = BEST_OF_NINE[n, d][index] if (n, d) in BEST_OF_NINE else None
+            if best and (ours[key] < best if key == "min_distance" else ours[key] > best):
+                faults.append(f"{name} at {n} x {d} has a worse {key} than {best}.")
+            if best and ratio > MOST_TIME_RATIO:
+                faults.append(
+                    f"{name} at {n} x {d} takes over {MOST_TIME_RATIO:.0%} of SMT's time."
+                )
             row(
-                *(f"{n} x {d}", f"`{name}`", key, wanted, f"{ours[key]:.6g}", f"{peer[key]:.6g}"),
-                *(f"{ours['seconds']:.4f}", f"{peer['seconds']:.2f}", f"{ratio:.2f}", verdict),
+                *(f"{n} x {d}", f"`{name}`", key, f"{ours[key]:.6g}", f"{peer[key]:.6g}"),
+                *(best or "", f"{ours['seconds']:.4f}", f"{peer['seconds']:.2f}", f"{ratio:.2f}"),
             )
-    return all_met
+    return faults
 
 
-def large() -> bool:
+def large() -> list[str]:
     n, d = LARGE
     most_megabytes = LARGE_TABLES * 8 * n * n / 1e6
-    heading(
-        f"{n} x {d}",
-        f"seconds (target {LARGE_SECONDS})",
-        f"peak MB (target {most_megabytes:.0f})",
-        "verdict",
-    )
-    all_met = True
+    heading(f"{n} x {d}", "seconds", "peak MB")
+    faults = []
     for name in (*CRITERIA, "maxpro_refined"):
         design = getattr(designs, name)
         seconds = medians(design, n, d, 1)["seconds"]
@@ -111,10 +105,10 @@ def large() -> bool:
         design(n, d, 0)
         megabytes = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        met = seconds <= LARGE_SECONDS and megabytes <= most_megabytes
-        all_met &= met
-        row(f"`{name}`", f"{seconds:.1f}", f"{megabytes:.1f}", "met" if met else "missed")
-    return all_met
+        if seconds > LARGE_SECONDS or megabytes > most_megabytes:
+            faults.append(f"{name} takes over {LARGE_SECONDS} s or {most_megabytes:.0f} MB.")
+        row(f"`{name}`", f"{seconds:.1f}", f"{megabytes:.1f}")
+    return faults
 
 
 def compilation() -> None:
@@ -133,9 +127,11 @@ def main() -> int:
     with threadpool_limits(1):
         for name in (*CRITERIA, "maxpro_refined"):
             getattr(designs, name).warm_up()
-        met = [beside_smt(seeds), large()]
+        faults = beside_smt(seeds) + large()
     compilation()
-    return 0 if all(met) else 1
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return int(bool(faults))
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ def entry(fits, row, model, arguments):
         text += f" at {math.exp(np.mean(log_ratios)):.2f}x"
     is_bound = model in row.bound_for and arguments.replicates == 10
     within = not is_bound or row.bounds[0] <= percent <= row.bounds[1]
-    return text if within else f"{text} missed", within
+    return text if within else f"{text} (out of bounds)", within
 
 
 def seconds_for_10_000_pairs(fits):

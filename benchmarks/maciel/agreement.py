@@ -37,15 +37,13 @@ def beside_published(ranks, study):
     return table
 
 
-def targets(table):
-    """The share of RMSPE medians that agree, against its target. The designs count as one."""
+def shares(table):
+    """The share of RMSPE medians that agree. The designs count as one."""
     rmspe = table[table.metric == "rmspe"]
     groups = rmspe.method.where(rmspe.method.isin(["gp", *SAMPLERS]), "designs")
     result = rmspe.groupby(groups).agrees.agg(agree="sum", of="size", share="mean")
     sampled = result.index.isin(SAMPLERS)
     result["rule"] = np.where(sampled, "at most twice the published", "within one published IQR")
-    result["target"] = np.where(sampled, 0.8, 0.9)
-    result["verdict"] = np.where(result.share >= result.target, "met", "MISSED")
     return result
 
 

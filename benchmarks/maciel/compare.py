@@ -62,7 +62,7 @@ def compare(folder, lineup):
     cells = len(ranks[agreement.CELL].drop_duplicates())
     print(f"\n== {lineup.title}: {cells} of 80 cells, {ranks.replicates.min()} of 20 replicates")
     if not lineup.is_variant:
-        show("Median RMSPE", agreement.targets(medians))
+        show("Median RMSPE", agreement.shares(medians))
         show("Misses", agreement.misses(medians))
     show("Our medians against the published ones", agreement.by_score(medians))
     print("\nConclusions")

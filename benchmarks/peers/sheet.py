@@ -1,5 +1,6 @@
-"""The results as Markdown: figures against their targets, and each model's fits by case."""
+"""The results as Markdown: measured figures, and each model's fits by case."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -11,16 +12,15 @@ from peers.measuring import by_case, ratios
 
 class Sheet:
     def __init__(self) -> None:
-        self.rows: list[tuple[str, str, str, str, str]] = []
+        self.rows: list[tuple[str, str, str]] = []
+        self.all_met = True
         self.fits: dict[str, pd.DataFrame] = {}
 
-    @property
-    def all_met(self) -> bool:
-        return all(row[-1] != "missed" for row in self.rows)
-
     def add(self, ours: str, figure: str, measured: str, target: str, met: bool) -> None:
-        verdict = ("met" if met else "missed") if target else ""
-        self.rows.append((ours, figure, target, measured, verdict))
+        self.rows.append((ours, figure, measured))
+        if target and not met:
+            self.all_met = False
+            print(f"{ours}: {figure} is {measured}, and should be {target}.", file=sys.stderr)
 
     def error(self, ours: str, peer: str, by_cases: pd.Series, most: float | None = None) -> None:
         """Add our RMSPE as a multiple of a peer's."""
@@ -41,7 +41,7 @@ class Sheet:
         return ratios(self.fits[peer].seconds, self.fits[ours].seconds)
 
     def targets(self) -> str:
-        return table(("emulator", "figure", "target", "measured", "verdict"), self.rows)
+        return table(("emulator", "figure", "measured"), self.rows)
 
     def markdown(self) -> str:
         heading = ("model", "fits", *CASES, "90% coverage", "ms a fit")
