@@ -19,11 +19,11 @@ def quartic(x):
 
 _TRENDS = TRENDS | {"Quadratic": "quadratic", "Quartic": quartic}
 MODELS = {
-    gasp(trend, correlation, nugget): GP(family, trend=terms, nugget=nugget)
+    gasp(trend, correlation, nugget): GP(family, trend=terms, nugget=nugget, uncertainty="plug_in")
     for trend, terms in _TRENDS.items()
     for correlation, family in CORRELATIONS.items()
     for nugget in (False, True)
-} | {BAYES: BayesianGP(), CGP: CompositeGP()}
+} | {BAYES: BayesianGP(prior_rate=0.01), CGP: CompositeGP()}
 
 MLHD = vlse.designs.equivalent("maximin", placement="ends")
 study = partial(vlse.benchmark, replicates=25, level=0.95)

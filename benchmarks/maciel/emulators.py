@@ -9,7 +9,7 @@ import pytest_vlse as vlse
 from pytest_vlse.emulators import BASS, GP, TreedGP
 
 # The thesis's text says squared exponential, but its tables fit GPfit's default power.
-GPFIT = GP(correlation="power_exp", power=1.95)
+GPFIT = GP(correlation="power_exp", power=1.95, uncertainty="plug_in")
 
 study = vlse.benchmark(
     functions="maciel_emulators",

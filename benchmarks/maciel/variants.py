@@ -2,12 +2,16 @@
 
 import pytest
 
+from pytest_vlse.emulators import GP
+
 from . import designs, emulators
+
+GAUSSIAN = GP(uncertainty="plug_in")
 
 
 @emulators.study
 def test_gaussian_gp(vlse_case):
-    vlse_case.evaluate("gp")
+    vlse_case.evaluate(GAUSSIAN)
 
 
 @designs.study()
@@ -16,7 +20,7 @@ def test_stronger_design(vlse_case, design):
     vlse_case.evaluate_design(design, name=design)
 
 
-@designs.study(emulator="gp")
+@designs.study(emulator=GAUSSIAN)
 @pytest.mark.parametrize("design", designs.DESIGNS)
 def test_design_for_gaussian_gp(vlse_case, design):
     vlse_case.evaluate_design(design, name=f"gaussian[{design}]")

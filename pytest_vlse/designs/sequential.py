@@ -132,7 +132,7 @@ def _fitted(
 ) -> Kriging[Correlation]:
     """A process with the fitted correlation, conditioned on every point that was tried."""
     n, d = x.shape
-    gp = GP(nugget=noisy, starts=_STARTS, random_state=rng).fit(x, y)
+    gp = GP(nugget=noisy, uncertainty="plug_in", starts=_STARTS, random_state=rng).fit(x, y)
     # Constant outputs say nothing of theta: then fill the cube.
     theta = gp.theta_ if gp.theta_.any() else np.full(d, n ** (2 / d))
     correlation = Correlation(theta, np.full(d, 2.0), np.zeros(d))

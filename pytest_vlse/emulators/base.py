@@ -1,19 +1,23 @@
 """What every reference emulator shares: checks, scaling, and prediction in bounded memory."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pytest_vlse.arrays import Array, mean_and_sd
+from pytest_vlse.emulators.factorial import Surface, replacement
+from pytest_vlse.emulators.gaps import Gaps, find_levels
 from pytest_vlse.errors import LimitError
 
 _VALUES_PER_BLOCK = 2**19
 _ROUNDING = 16 * np.finfo(np.float64).eps
+_SINGLE = np.finfo(np.float32)
 
 
 class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,6 +32,8 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     most_runs: ClassVar[int] = 10_000
     # True where the error term stands for lack of fit too, so that no sd can leave it out.
     _sd_has_noise = False
+    # Whether a fit to a full factorial can degenerate, and whether its sd misses the gaps in one.
+    _strays_on_grids, _widens_on_grids = True, True
     noise_sd_: Any
     random_state: Any
 
@@ -41,14 +47,19 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         self.x_low_, span = x.min(axis=0), np.ptp(x, axis=0)
         # An input that is constant up to rounding says nothing, so every value of it maps to 0.
-        self.x_span_ = np.where(span > _ROUNDING * np.abs(self.x_low_), span, np.inf)
+        self.x_span_ = np.where(_is_rounding(self.x_low_, span), np.inf, span)
         is_constant = outputs.min() == outputs.max()
         self.y_mean_, self.y_sd_ = (
             (float(outputs[0]), 0.0) if is_constant else mean_and_sd(outputs, ddof=1)
         )
         self.noise_sd_ = 0.0
+        self._blur = 0.0  # The sd of an error in the mean that `_predict` knows nothing of.
+        self._surface: Surface | None = None
+        self._gaps: Gaps | None = None
         if self.y_sd_:
-            self._fit(self._scaled(x), (outputs - self.y_mean_) / self.y_sd_, self._generator())
+            x = self._scaled(x)
+            self._fit(x, (outputs - self.y_mean_) / self.y_sd_, self._generator())
+            self._allow_for_grid(x)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
@@ -58,11 +69,10 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         x = self._checked(X)
         mean, sd = np.zeros(len(x)), np.zeros(len(x))
-        if self.y_sd_:
-            for rows in self._blocks(len(x)):
-                mean[rows], sd[rows] = self._predict(x[rows], return_std)
-            if include_noise:
-                sd = np.hypot(sd, self._noise_left_out())
+        for rows in self._blocks(len(x)) if self.y_sd_ else ():
+            mean[rows], sd[rows] = self._mended(x[rows], return_std)
+            if return_std:
+                sd[rows] = self._widened(x[rows], sd[rows], include_noise)
         mean = self.y_mean_ + self.y_sd_ * mean
         return (mean, self.y_sd_ * sd) if return_std else mean
 
@@ -72,6 +82,35 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         """The mean and sd at a block of points; the sd is ignored unless `with_sd`."""
         raise NotImplementedError
+
+    def _allow_for_grid(self, x: Array) -> None:
+        """See to what lies between the levels of inputs that have few."""
+        if not (levels := find_levels(x)):
+            return
+
+        def predict(points: Array, with_sd: bool = True) -> tuple[Array, Array]:
+            mean, sd = np.zeros((2, len(points)))
+            for rows in self._blocks(len(points)):
+                mean[rows], sd[rows] = self._mended(self._completed(points[rows]), with_sd)
+            return mean, sd
+
+        if self._strays_on_grids:
+            self._surface = replacement(levels, x, predict)
+        if self._widens_on_grids:
+            self._gaps = Gaps(levels, x, lambda points: predict(points, with_sd=False)[0])
+
+    def _completed(self, points: Array) -> Array:
+        """Points of the unit cube, with any further columns that `_scaled` would give them."""
+        return points
+
+    def _mended(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
+        return self._surface.predict(x) if self._surface else self._predict(x, with_sd)
+
+    def _widened(self, x: Array, sd: Array, include_noise: bool) -> Array:
+        if self._gaps is not None:
+            sd = self._gaps.widen(x, sd)
+        more = math.hypot(self._blur, self._noise_left_out()) if include_noise else self._blur
+        return np.hypot(sd, more) if more else sd
 
     def _noise_left_out(self) -> float:
         """The sd of the standardized noise that `_predict` leaves out."""
@@ -120,3 +159,14 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer | np.random.Generator):
             seed = check_random_state(seed).randint(2**31 - 1)
         return np.random.default_rng(seed)
+
+
+def _is_rounding(low: Array, span: Array) -> NDArray[np.bool_]:
+    """Which inputs vary only in their last bits, or between a number and its float32 copy."""
+    size = np.abs(low)
+    is_rounding: NDArray[np.bool_] = span <= _ROUNDING * size
+    for k in np.flatnonzero(~is_rounding & (span < _SINGLE.eps * size) & (size < _SINGLE.max)):
+        single = np.float32(low[k])
+        ends = sorted([float(single), float(str(single))])
+        is_rounding[k] = np.allclose([low[k], low[k] + span[k]], ends, rtol=_ROUNDING, atol=0)
+    return is_rounding

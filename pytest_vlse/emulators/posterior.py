@@ -48,9 +48,12 @@ class PosteriorEmulator(Emulator):
         tails = [(1 - level) / 2, (1 + level) / 2]
         mean, spread = np.zeros(len(x)), np.zeros((deviates.size if gives_draws else 2, len(x)))
         for rows in self._blocks(len(x)) if self.y_sd_ else ():
-            means, sds = self._moments(x[rows], with_sd=True)
-            if include_noise:
-                sds = np.hypot(sds, self._noise_left_out())
+            means, sds = (
+                np.atleast_2d(*self._surface.predict(x[rows]))
+                if self._surface
+                else self._moments(x[rows], with_sd=True)
+            )
+            sds = self._widened(x[rows], sds, include_noise)
             mean[rows] = _average(means)
             draws = means[:, None] + sds[:, None] * deviates[:, :, None]
             draws = draws.reshape(deviates.size, -1)

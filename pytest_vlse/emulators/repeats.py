@@ -8,12 +8,12 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError
 
 # Closer than this, a Gaussian correlation differs from 1 by little more than rounding error.
-_SAME_PLACE = 1e-6
+SAME_PLACE = 1e-6
 
 
 def merge_repeats(x: Array, y: Array) -> tuple[Array, Array]:
     """Each distinct row of scaled inputs once, with the mean of its standardized outputs."""
-    first, groups = np.unique((cdist(x, x) < _SAME_PLACE).argmax(axis=1), return_inverse=True)
+    first, groups = np.unique((cdist(x, x) < SAME_PLACE).argmax(axis=1), return_inverse=True)
     means = np.bincount(groups, y) / np.bincount(groups)
     if np.ptp(means) < 1e-12:
         raise InputError(

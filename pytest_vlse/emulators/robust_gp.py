@@ -17,7 +17,7 @@ from pytest_vlse.emulators.algebra.cholesky import jitters, least_jitter
 from pytest_vlse.emulators.algebra.correlation import Correlation
 from pytest_vlse.emulators.algebra.kriging import Kriging
 from pytest_vlse.emulators.algebra.panels import as_matrix
-from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.gp.roughness import roughness
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.repeats import distinct_runs, merge_repeats
 from pytest_vlse.errors import InputError
@@ -75,21 +75,17 @@ class RobustGP(PosteriorEmulator):
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         kept = distinct_runs(x, y)
         x, y = (x[kept], y[kept]) if self.nugget else merge_repeats(x, y)
-        posterior = Posterior(x, y, bool(self.nugget))
+        posterior = Posterior(x, y, bool(self.nugget or roughness(x, y)))
         correlation, noise = posterior.parameters(posterior.mode())
         self.kriging_ = Kriging(x, y, np.ones((len(y), 1)), correlation, noise, is_restricted=True)
         self.freedom_ = max(len(y) - 1, 3)
         self.theta_ = correlation.theta / self.x_span_
         self.noise_sd_ = self.y_sd_ * math.sqrt(noise * self.kriging_.variance)
-        self.gaps_ = Gaps(x, lambda points: self._krige(points, with_sd=False)[0])
 
     def _moments(self, x: Array, with_sd: bool) -> tuple[Array, Array]:
-        mean, scale = self._krige(x, with_sd)
+        mean, scale = self.kriging_.predict(x, np.ones((len(x), 1)), with_sd)
         sd = scale * math.sqrt(self.freedom_ / (self.freedom_ - 2))
-        return mean[None], self.gaps_.widen(x, sd)[None]
-
-    def _krige(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        return self.kriging_.predict(x, np.ones((len(x), 1)), with_sd)
+        return mean[None], np.atleast_2d(sd)
 
     def _deviates(self) -> Array:
         quantiles = stdtrit(self.freedom_, ndtr(super()._deviates()))

@@ -12,15 +12,20 @@ from pytest_vlse.emulators.base import Emulator
 _COLLINEAR = 1e-10
 
 
-class Mean(Emulator):
-    """The mean of the training outputs, everywhere.
-
-    The predictive sd is that of one more output: ``s * sqrt(1 + 1/n)``, where s is the outputs' sd.
-    """
+class _LeastSquares(Emulator):
+    """Its residuals are large enough to stand for whatever lies between the levels of a grid."""
 
     most_runs = sys.maxsize
     random_state = 0  # Nothing is random.
     _sd_has_noise = True
+    _strays_on_grids = _widens_on_grids = False
+
+
+class Mean(_LeastSquares):
+    """The mean of the training outputs, everywhere.
+
+    The predictive sd is that of one more output: ``s * sqrt(1 + 1/n)``, where s is the outputs' sd.
+    """
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         self.n_runs_, self.noise_sd_ = len(y), self.y_sd_
@@ -37,17 +42,13 @@ class Mean(Emulator):
         return tags
 
 
-class Linear(Emulator):
+class Linear(_LeastSquares):
     """Least squares on an intercept and the inputs.
 
     The predictive sd is that of one more output: ``s * sqrt(1 + h)``, where s is the residual sd
     and h the point's leverage. Where the runs do not determine the slopes, the smallest slopes
     that fit are taken. Where no degree of freedom is left to estimate s, the outputs' sd stands in.
     """
-
-    most_runs = sys.maxsize
-    random_state = 0  # Nothing is random.
-    _sd_has_noise = True
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         self.n_runs_, self.centre_ = len(y), x.mean(axis=0)

@@ -52,7 +52,7 @@ Y = kinked(X)
 
 @pytest.mark.parametrize("case", GASP["cases"])
 def test_fixed_parameters_match_gasp(case):
-    model = GP(**case["options"]).fit(GASP["x"], GASP["y"])
+    model = GP(**case["options"], uncertainty="plug_in").fit(GASP["x"], GASP["y"])
     mean, sd = model.predict(GASP["x_new"], return_std=True)
     assert_allclose(mean, case["mean"], rtol=1e-5)
     assert_allclose(sd / math.sqrt(model.variance_), case["sd_at_unit_variance"], rtol=1e-5)
@@ -65,7 +65,9 @@ def test_fixed_parameters_match_gasp(case):
 def test_predictions_match_dense_algebra(n, d):
     x, new = (3 + 2 * design(size, d, seed) for seed, size in enumerate((n, 19)))
     y, theta, power, nugget = np.cos(x @ np.arange(1, d + 1)), np.linspace(1, 2, d), 1.7, 0.02
-    model = GP("power_exp", power, "quadratic", nugget, theta=theta).fit(x, y)
+    model = GP("power_exp", power, "quadratic", nugget, uncertainty="plug_in", theta=theta).fit(
+        x, y
+    )
 
     def correlations(a):
         return (1 - nugget) * np.exp(-(np.abs(a[:, None] - x) ** power) @ theta)

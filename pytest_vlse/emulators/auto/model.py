@@ -14,7 +14,8 @@ from pytest_vlse.emulators.auto.describe import Choice, choices, importances, su
 from pytest_vlse.emulators.auto.handover import MOST_EXACT_RUNS, Handover
 from pytest_vlse.emulators.auto.plan import fit_blend
 from pytest_vlse.emulators.base import Emulator
-from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.crowds import average_quiet_crowds
+from pytest_vlse.emulators.gp.roughness import roughness
 from pytest_vlse.emulators.repeats import distinct_runs
 from pytest_vlse.emulators.vecchia import VecchiaGP
 from pytest_vlse.errors import InputError
@@ -87,6 +88,8 @@ class AutoGP(Emulator):
         self._varies = np.flatnonzero(np.ptp(x, axis=0))
         if not len(self._varies):
             raise InputError("Every input is constant, so there is nothing to fit. Vary an input.")
+        if roughness(x, y):
+            x, y = average_quiet_crowds(x, y)
         self._low, self._range = float(y.min()), float(np.ptp(y))
         # A run that repeats another up to rounding counts once. Those that disagree show the noise.
         y = (y - self._low) / self._range
@@ -96,7 +99,6 @@ class AutoGP(Emulator):
             self._average = fit_blend(self._x, y, rng)
         else:
             self._average = Handover(self._x, y, rng)
-        self._gaps = Gaps(self._x, self._mean)
         self.noise_sd_ = self._average.noise_sd * self._range * self.y_sd_
         self.members_ = choices(self._average, self._varies, x.shape[1])
 
@@ -108,7 +110,7 @@ class AutoGP(Emulator):
         assert self._average is not None
         x = x[:, self._varies]
         mean, sd = self._average.predict(x, with_sd)
-        return self._low + self._range * mean, self._range * self._gaps.widen(x, sd)
+        return self._low + self._range * mean, self._range * sd
 
     def _values_per_point(self) -> int:
         return 8 * int(self.n_features_in_) + 100 + 4 * len(self.members_)

@@ -12,8 +12,10 @@ from scipy.special import chdtri
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
 from pytest_vlse.emulators.bayesian_gp.laplace import LogDensity, approximate
+from pytest_vlse.emulators.bayesian_gp.prior import log_prior
 from pytest_vlse.emulators.bayesian_gp.sampler import CHAINS, chain_lengths, sample
 from pytest_vlse.emulators.gp import GP
+from pytest_vlse.emulators.gp.roughness import average_rough_crowds
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.repeats import merge_repeats
@@ -24,14 +26,15 @@ class BayesianGP(PosteriorEmulator):
     """A Gaussian process with a constant mean, averaged over its parameters by MCMC.
 
     The correlation is ``exp(-sum_k theta_k h_k^2)`` on inputs scaled to span [0, 1]. The mean has
-    a flat prior, the variance has 1 / sigma^2, and each theta_k is exponential. This is
-    Bayes-GEM-SA in Chen, Loeppky, Sacks and Welch (2016, Statistical Science 31). The chains start
-    at the mode nearest the maximum likelihood fit. Runs at the same input are averaged.
+    a flat prior, the variance has 1 / sigma^2, and the log theta_k are normal about a level that
+    they share. The chains start at the mode nearest the maximum likelihood fit. Runs at the same
+    input are averaged.
 
     Parameters
     ----------
-    prior_rate : float
-        The rate of the exponential prior. The larger it is, the smoother the process.
+    prior_rate : float, optional
+        Makes each theta_k exponential with this rate instead. With 0.01 this is Bayes-GEM-SA in
+        Chen, Loeppky, Sacks and Welch (2016, Statistical Science 31), which needs many runs.
     iterations : int, optional
         The Metropolis-Hastings steps of ten chains together, burn-in included; by default 5,000.
     burn_in : int, optional
@@ -54,7 +57,7 @@ class BayesianGP(PosteriorEmulator):
     def __init__(
         self,
         *,
-        prior_rate: float = 0.01,
+        prior_rate: float | None = None,
         iterations: int | None = None,
         burn_in: int | None = None,
         draws: int = 100,
@@ -72,8 +75,9 @@ class BayesianGP(PosteriorEmulator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Sample the posterior, given inputs of shape (n, d) and outputs of shape (n,)."""
-        if not (isinstance(self.prior_rate, Real) and 0 < self.prior_rate < math.inf):
-            raise InputError(f"prior_rate must be a positive number; got {self.prior_rate!r}.")
+        rate = self.prior_rate
+        if rate is not None and not (isinstance(rate, Real) and 0 < rate < math.inf):
+            raise InputError(f"prior_rate must be a positive number or None; got {rate!r}.")
         check_counts(self, draws=1)
         iterations, burn_in = chain_lengths(self.iterations, self.burn_in, self.draws)
         whole_number(iterations, "iterations", 1)
@@ -85,14 +89,13 @@ class BayesianGP(PosteriorEmulator):
         return super().fit(X, y)
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
-        x, y = merge_repeats(x, y)
+        x, y, self._blur = average_rough_crowds(*merge_repeats(x, y))
         n, d = x.shape
         self._kriging = Kriging(x, y)
         log_likelihood = self._kriging.log_likelihood()
 
         def log_density(log_thetas: Array) -> Array:
-            log_prior: Array = (log_thetas - self.prior_rate * np.exp(log_thetas)).sum(axis=1)
-            return log_likelihood(log_thetas) + log_prior
+            return log_likelihood(log_thetas) + log_prior(log_thetas, self.prior_rate)
 
         shape = approximate(log_density, _start(x, y, log_density, rng), n)
         iterations, burn_in = chain_lengths(self.iterations, self.burn_in, self.draws, n)
@@ -113,7 +116,9 @@ class BayesianGP(PosteriorEmulator):
 
 def _start(x: Array, y: Array, log_density: LogDensity, rng: np.random.Generator) -> Array:
     """The maximum likelihood log theta, unless one theta for all inputs is more probable."""
-    likeliest = np.log(np.maximum(GP(random_state=rng).fit(x, y).theta_, 1e-8))
+    likeliest = np.log(
+        np.maximum(GP(uncertainty="plug_in", random_state=rng).fit(x, y).theta_, 1e-8)
+    )
     points = np.vstack([likeliest, np.outer(np.arange(-8, 12, 0.5), np.ones(x.shape[1]))])
     # By the density of theta itself: that of its logarithm favours white noise in many inputs.
     return np.array(points[np.argmax(log_density(points) - points.sum(axis=1))])

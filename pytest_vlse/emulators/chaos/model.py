@@ -10,7 +10,6 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.base import Emulator
 from pytest_vlse.emulators.chaos.selection import least_squares, select
 from pytest_vlse.emulators.chaos.terms import Terms, candidates
-from pytest_vlse.emulators.gaps import Gaps
 from pytest_vlse.emulators.repeats import distinct_runs
 
 _DEGREES = (1, 2, 3, 4, 6, 8, 11, 15, 20)
@@ -69,12 +68,11 @@ class PolynomialChaos(Emulator):
         self.expansion_ = least_squares(terms, x, y)
         self.error_variance_ = _held_out_variance(pool, x[some], y[some])
         self.noise_sd_ = self.y_sd_ * math.sqrt(self.error_variance_)
-        self.gaps_ = Gaps(x, lambda points: self.expansion_.predict(points)[0])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         x = x.clip(-_FAR, _FAR)
         mean, leverage = self.expansion_.predict(x)
-        return mean, self.gaps_.widen(x, np.sqrt(self.error_variance_ * (1 + leverage)))
+        return mean, np.sqrt(self.error_variance_ * (1 + leverage))
 
     def _values_per_point(self) -> int:
         return 4 * len(self.expansion_.terms) + 2 * max(_DEGREES) + int(self.n_features_in_)

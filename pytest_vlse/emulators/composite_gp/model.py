@@ -10,6 +10,7 @@ from pytest_vlse.emulators.base import Emulator
 from pytest_vlse.emulators.composite_gp.likelihood import Runs
 from pytest_vlse.emulators.composite_gp.predictor import Predictor
 from pytest_vlse.emulators.composite_gp.search import maximize
+from pytest_vlse.emulators.gp.roughness import average_rough_crowds
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.repeats import merge_repeats
 
@@ -54,7 +55,8 @@ class CompositeGP(Emulator):
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         check_counts(self, starts=1)
-        best = maximize(Runs(*merge_repeats(x, y)), self.starts, rng)
+        x, y, self._blur = average_rough_crowds(*merge_repeats(x, y))
+        best = maximize(Runs(x, y), self.starts, rng)
         self.parameters_, self.objective_ = best.parameters, best.objective
         self.predictor_ = Predictor(best)
 

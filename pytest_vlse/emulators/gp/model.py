@@ -1,5 +1,6 @@
 """The `GP` estimator."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike
 from pytest_vlse.arrays import Array, as_floats
 from pytest_vlse.emulators.base import Emulator
 from pytest_vlse.emulators.gp.options import Options, read_options
+from pytest_vlse.emulators.gp.roughness import roughness
 from pytest_vlse.emulators.gp.search import estimate
 from pytest_vlse.emulators.gp.trend import Trend, quadratic_terms, strong_inputs
+from pytest_vlse.emulators.gp.uncertainty import Allowance
 from pytest_vlse.emulators.repeats import merge_repeats
 from pytest_vlse.errors import InputError
 
@@ -37,7 +40,11 @@ class GP(Emulator):
         regression matrix of shape (m, k); an intercept is added if it has none.
     nugget : bool or float
         The share of the variance that is noise: none, estimated (True), or fixed in [0, 1).
-        Predictions are of the output without its noise.
+        Predictions are of the output without its noise. Crowded runs whose outputs cannot be
+        interpolated, as when they were rounded, get an estimated nugget in place of none.
+    uncertainty : {"estimated", "plug_in"}
+        The sd allows for the parameters' being estimated, and for what runs on a grid cannot
+        show; or it is the textbook's, which takes the estimates as true. The mean is the same.
     theta : float or array of shape (d,), optional
         Fixes theta, in the units of X.
     smoothness : float or array of shape (d,), optional
@@ -76,6 +83,7 @@ class GP(Emulator):
         trend: str | Callable[[Array], ArrayLike] = "constant",
         nugget: bool | float = False,
         *,
+        uncertainty: str = "estimated",
         theta: ArrayLike | None = None,
         smoothness: ArrayLike | None = None,
         isotropic: bool = False,
@@ -87,6 +95,7 @@ class GP(Emulator):
         self.power = power
         self.trend = trend
         self.nugget = nugget
+        self.uncertainty = uncertainty
         self.theta = theta
         self.smoothness = smoothness
         self.isotropic = isotropic
@@ -112,6 +121,8 @@ class GP(Emulator):
         options, d = self._options(), self.n_features_in_
         if options.noise == 0 and _may_repeat(x[:, :d]):
             x, y = merge_repeats(x, y)
+        if options.noise == 0 and options.theta is None and roughness(x[:, :d], y):
+            options = dataclasses.replace(options, noise=None)
         self.linear_inputs_ = np.arange(d if self.trend in ("linear", "quadratic") else 0)
         self._krige(x, y, options, rng)
         if self.trend == "select_linear":
@@ -119,6 +130,8 @@ class GP(Emulator):
             if len(self.linear_inputs_):
                 self._krige(x, y, options, rng)
         self._describe(options)
+        is_plug_in = self.uncertainty == "plug_in"
+        self._allowance = None if is_plug_in else Allowance(self.kriging_, options)
 
     def _krige(self, x: Array, y: Array, options: Options, rng: np.random.Generator) -> None:
         terms = self._terms(x)
@@ -145,14 +158,32 @@ class GP(Emulator):
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         regressors = self.trend_.regressors(self._terms(x))
-        return self.kriging_.predict(x[:, : self.n_features_in_], regressors, with_sd)
+        x = x[:, : self.n_features_in_]
+        mean, sd = self.kriging_.predict(x, regressors, with_sd)
+        if with_sd and self._allowance:
+            sd = self._allowance.widen(x, regressors, sd)
+        return mean, sd
+
+    def _noise_left_out(self) -> float:
+        return super()._noise_left_out() * (self._allowance.scale if self._allowance else 1.0)
+
+    def _allow_for_grid(self, x: Array) -> None:
+        self._strays_on_grids = self.theta is None
+        self._widens_on_grids = self._allowance is not None
+        super()._allow_for_grid(x[:, : self.n_features_in_])
+
+    def _completed(self, points: Array) -> Array:
+        return self._scaled(self.x_low_ + points * self._spans())
 
     def _values_per_point(self) -> int:
         d = int(self.n_features_in_)
-        return 4 * (d + self.trend_.size) + (d * d if self.trend == "quadratic" else 0)
+        return 6 * (d + self.trend_.size) + (d * d if self.trend == "quadratic" else 0)
 
     def _options(self) -> Options:
-        return read_options(self, np.where(np.isinf(self.x_span_), 0.0, self.x_span_))
+        return read_options(self, self._spans())
+
+    def _spans(self) -> Array:
+        return np.where(np.isinf(self.x_span_), 0.0, self.x_span_)
 
     def _scaled(self, x: Array) -> Array:
         """The scaled inputs and then the terms of a user's trend, which sees X as it was given."""

@@ -12,6 +12,7 @@ from pytest_vlse.errors import InputError, unknown_name, whole_number
 
 CORRELATIONS = ("gauss", "power_exp", "matern", "matern2")
 TRENDS = ("constant", "linear", "select_linear", "quadratic")
+UNCERTAINTIES = ("estimated", "plug_in")
 SMOOTHNESSES = (0.0, 1.0, 2.0, math.inf)
 
 
@@ -35,6 +36,8 @@ def read_options(gp: Any, spans: Array) -> Options:
         raise unknown_name("correlation", gp.correlation, CORRELATIONS)
     if not callable(gp.trend) and (not isinstance(gp.trend, str) or gp.trend not in TRENDS):
         raise unknown_name("trend", gp.trend, TRENDS)
+    if not isinstance(gp.uncertainty, str) or gp.uncertainty not in UNCERTAINTIES:
+        raise unknown_name("uncertainty", gp.uncertainty, UNCERTAINTIES)
     if not isinstance(gp.isotropic, bool | np.bool_):
         raise InputError(f"isotropic must be True or False; got {gp.isotropic!r}.")
     is_matern, shape = gp.correlation.startswith("matern"), _shape(gp, len(spans))

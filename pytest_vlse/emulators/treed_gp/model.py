@@ -10,6 +10,7 @@ from scipy.linalg import qr
 from scipy.spatial.distance import cdist
 
 from pytest_vlse.arrays import Array
+from pytest_vlse.emulators.gp.roughness import average_rough_crowds
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.posterior import PosteriorEmulator
 from pytest_vlse.emulators.treed_gp.kriging import state_moments
@@ -119,7 +120,8 @@ class TreedGP(PosteriorEmulator):
         varies = np.ptp(x, axis=0) > 0
         self._inputs = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.intp)
         self._y_range = float(np.ptp(y))
-        x, y, nugget = self._settle_nugget(x[:, self._inputs], y / self._y_range)
+        x, y, nugget = self._settle_nugget(x[:, self._inputs], y)
+        y = y / self._y_range
         self._slopes = _estimable_slopes(x) if self.trend == "linear" else np.zeros(0, np.intp)
         self._runs = Runs(
             np.ascontiguousarray(x),
@@ -139,11 +141,12 @@ class TreedGP(PosteriorEmulator):
         if not isinstance(self.nugget, bool | np.bool_):
             return x, y, float(self.nugget)
         original = (cdist(x, x) < _SAME_PLACE).argmax(axis=1)
-        if self.nugget or np.abs(y - y[original]).max() > _SAME_OUTPUT:
+        if self.nugget or np.abs(y - y[original]).max() > _SAME_OUTPUT * self._y_range:
             return x, y, None
         # A repeat of a deterministic run is no new evidence, but would shrink the variance.
         distinct = np.unique(original)
-        return x[distinct], y[distinct], LEAST_NUGGET
+        x, y, self._blur = average_rough_crowds(x[distinct], y[distinct])
+        return x, y, LEAST_NUGGET
 
     def _regressors(self, x: Array) -> Array:
         return np.ascontiguousarray(np.column_stack([np.ones(len(x)), x[:, self._slopes]]))

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.base import Emulator
-from pytest_vlse.emulators.gaps import Gaps
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.repeats import distinct_runs
 from pytest_vlse.emulators.vecchia.predictors import Local, Whole
@@ -90,12 +89,11 @@ class VecchiaGP(Emulator):
         self.noise_sd_ = self.y_sd_ * (replicate_sd or noise_sd)
         # The left-out runs helped to choose the parameters, which flatters them.
         self.factor_ = factor * (1 + 2 * (np.count_nonzero(self.relevance_) + 1) / len(y)) ** 2
-        self.gaps_ = Gaps(x, lambda points: self.predictor_.predict(points, False)[0])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         mean, shares, variances = self.predictor_.predict(x, with_sd)
         sd = np.sqrt(self.factor_ * variances * (shares - self.noise_share_).clip(0))
-        return mean, self.gaps_.widen(x, sd)
+        return mean, sd
 
     def _values_per_point(self) -> int:
         return 3 * (self.neighbours + int(self.n_features_in_))

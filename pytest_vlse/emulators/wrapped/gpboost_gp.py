@@ -6,7 +6,6 @@ import numpy as np
 from gpboost import GPModel
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.emulators.gaps import Gaps
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.wrapped.inputs import VaryingInputs
 
@@ -52,15 +51,11 @@ class GPBoostGP(VaryingInputs):
         error_variance = self.model_.get_cov_pars(format_pandas=False).flat[0]
         self.noise_sd_ = self.y_sd_ * float(np.sqrt(error_variance))
         self.neighbours_ = min(self.neighbours, len(y))
-        self.gaps_ = Gaps(x, lambda points: self._predicted(points)["mu"])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        predicted = self._predicted(x)
-        return predicted["mu"], self.gaps_.widen(x, np.sqrt(predicted["var"]))
-
-    def _predicted(self, x: Array) -> Any:
         self.model_.set_prediction_data(num_neighbors_pred=self.neighbours_)  # Pickling drops it.
-        return self.model_.predict(gp_coords_pred=x, predict_var=True)
+        predicted = self.model_.predict(gp_coords_pred=x, predict_var=True)
+        return predicted["mu"], np.sqrt(predicted["var"])
 
     def _values_per_point(self) -> int:
         return self.neighbours

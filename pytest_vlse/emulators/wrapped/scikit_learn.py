@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPRegressor
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.base import Emulator
-from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.crowds import average_quiet_crowds
 from pytest_vlse.emulators.option_checks import check_counts
 
 
@@ -21,11 +21,13 @@ class _Regressor(Emulator):
 
     most_runs = sys.maxsize
     _sd_has_noise = True
+    _strays_on_grids = False
 
     def _regressor(self, seed: int) -> Any:
         raise NotImplementedError
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
+        x, y = average_quiet_crowds(x, y)
         centred = _centred(x)
         with warnings.catch_warnings():
             # A fixed number of steps is one of the settings.
@@ -33,7 +35,6 @@ class _Regressor(Emulator):
             self.regressor_ = self._regressor(int(rng.integers(2**31))).fit(centred, y)
             self.error_sd_ = float(np.sqrt(np.mean(self._unseen_errors(centred, y, rng) ** 2)))
         self.noise_sd_ = self.y_sd_ * self.error_sd_
-        self.gaps_ = Gaps(x, lambda points: self.regressor_.predict(_centred(points)))
 
     def _unseen_errors(self, x: Array, y: Array, rng: np.random.Generator) -> Array:
         """The errors at a quarter of the runs, of a second fit to the others."""
@@ -44,7 +45,7 @@ class _Regressor(Emulator):
         return np.asarray(second.predict(x[is_held]) - y[is_held])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        return self.regressor_.predict(_centred(x)), self.gaps_.widen(x, self.error_sd_)
+        return self.regressor_.predict(_centred(x)), self.error_sd_
 
     def _values_per_point(self) -> int:
         return 64 + int(self.n_features_in_)

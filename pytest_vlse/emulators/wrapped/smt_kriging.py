@@ -7,7 +7,7 @@ from smt.surrogate_models import KRG
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.base import Emulator
-from pytest_vlse.emulators.gaps import Gaps
+from pytest_vlse.emulators.gp.roughness import average_rough_crowds
 from pytest_vlse.emulators.option_checks import check_counts
 from pytest_vlse.emulators.repeats import merge_repeats
 
@@ -24,13 +24,13 @@ class SMTKriging(Emulator):
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         check_counts(self, starts=1)
         self.model_ = KRG(n_start=self.starts, seed=int(rng.integers(2**31)), print_global=False)
-        self.model_.set_training_values(*merge_repeats(x, y))
+        x, y, self._blur = average_rough_crowds(*merge_repeats(x, y))
+        self.model_.set_training_values(x, y)
         self.model_.train()
-        self.gaps_ = Gaps(x, lambda points: self.model_.predict_values(points)[:, 0])
 
     def _predict(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
         sd = np.sqrt(self.model_.predict_variances(x)[:, 0]) if with_sd else 0.0
-        return self.model_.predict_values(x)[:, 0], self.gaps_.widen(x, sd)
+        return self.model_.predict_values(x)[:, 0], sd
 
     def _values_per_point(self) -> int:
         return 3 * int(self.model_.nt * self.n_features_in_)
