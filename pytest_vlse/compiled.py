@@ -28,6 +28,7 @@ _Cache: Any = getattr(caching, "FunctionCache", object)
 _Library: Any = getattr(codegen, "JITCodeLibrary", object)
 _Pipeline: Any = compiler.Compiler
 _config: Any = numba.config
+_njit: Any = numba.njit  # Its annotations lack some options.
 
 
 class _LabelledFiles:
@@ -134,9 +135,7 @@ def _compiling() -> Iterator[None]:
 
 def _part(function: Any, **options: Any) -> Any:
     with _compiling():
-        return numba.njit(
-            function, pipeline_class=_PartPipeline, no_cpython_wrapper=True, **options
-        )
+        return _njit(function, pipeline_class=_PartPipeline, no_cpython_wrapper=True, **options)
 
 
 def _whole(function: Any, digest: str, **options: Any) -> Any:
@@ -181,7 +180,7 @@ class _Decorator:
     @overload
     def __call__(self, function: Function, /) -> Function: ...
     @overload
-    def __call__(self, **options: Any) -> "_Decorator": ...
+    def __call__(self, /, **options: Any) -> "_Decorator": ...
     def __call__(self, function: Any = None, /, **options: Any) -> Any:
         if function is None:
             return _Decorator(self._make, **(self._options | options))

@@ -53,7 +53,8 @@ _ABOVE = np.triu(np.ones((WIDTH, WIDTH)), 1)
 class System(NamedTuple):
     """Runs, and the results of the latest calls. A caller fills `targets` and `factor`."""
 
-    count: NDArray[np.intp]  # One value, n. Lower it to use the same room for fewer runs.
+    # One value, n. Lower it to use the same room for fewer runs.
+    count: NDArray[np.intp]  # type: ignore[assignment]
     is_restricted: bool
     targets: Array  # A row for each regressor, and last the outputs y.
     factor: Array  # The upper triangle of R, which becomes U, where U'U = K.
