@@ -11,10 +11,9 @@ from pytest_vlse.analysis.srr import rank
 from pytest_vlse.arrays import Array
 from pytest_vlse.scores import FLOOR
 
-Arrangement = Literal["scattered", "clustered", "grid", "one at a time"]
-
 ALPHA = 0.05
 TOLERANCE = 0.02  # the smallest difference in RMSPE that counts
+FAR_BEHIND = 2.0  # times the leader's RMSPE; uneven folds can hide such a gap from the test
 _CEILING = 1e100  # so that squares stay finite
 
 
@@ -37,10 +36,12 @@ class Choice(NamedTuple):
     contenders: list[Standing]  # the leader, and those that it does not clearly beat
 
 
-def choose(errors: Mapping[str, Array], sizes: Array, least_nse: float) -> Choice:
+def choose(
+    errors: Mapping[str, Array], sizes: Array, least_nse: float, far_behind: float = FAR_BEHIND
+) -> Choice:
     """Judge emulators by their RMSPE in each fold, as a share of the output's sd.
 
-    `sizes` counts the runs in each fold. It and each emulator's errors are (repeats, folds).
+    `sizes` is the weight of each fold. It and each emulator's errors are (repeats, folds).
     """
     names, by_fold = list(errors), np.minimum(list(errors.values()), _CEILING)
     by_repeat = np.sqrt((by_fold**2 * sizes).sum(axis=-1) / sizes.sum(axis=-1))
@@ -55,7 +56,8 @@ def choose(errors: Mapping[str, Array], sizes: Array, least_nse: float) -> Choic
         return Choice("none fitted", standings, [])
     if not any(standing.nse >= least_nse for standing in standings):
         return Choice("none good enough", standings, [])
-    close = [rival for rival in rivals if rival.p >= ALPHA or rival.error < leader.error]
+    most = far_behind * max(leader.error, FLOOR)
+    close = [r for r in rivals if (r.p >= ALPHA and r.error <= most) or r.error < leader.error]
     return Choice("too close" if close else "winner", standings, [leader, *close])
 
 
@@ -67,7 +69,8 @@ def corrected_p(log_ratios: Array) -> float:
     variance does not vanish with more repeats; nor do its degrees of freedom grow here. The
     p-value is doubled, because the data chose the leader.
     """
-    folds = log_ratios.shape[1]
+    if (folds := log_ratios.shape[1]) < 2:
+        return 1.0
     excess = float(log_ratios.mean()) - math.log1p(TOLERANCE)
     variance = float(log_ratios.var(ddof=1)) * (1 / log_ratios.size + 1 / (folds - 1))
     if variance == 0:

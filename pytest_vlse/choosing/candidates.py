@@ -4,10 +4,9 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 from pytest_vlse import methods
-from pytest_vlse.arrays import Array
 from pytest_vlse.errors import LimitError, unknown_name
 from pytest_vlse.study import models
 
@@ -27,26 +26,17 @@ DEFAULTS = {
 }
 
 
-class ForNewRuns:
-    """A built-in emulator whose intervals are for a new run, noise and all."""
-
-    def __init__(self, name: str, random_state: int | None = None) -> None:
-        self.name, self.random_state = name, random_state
-
-    def warm_up(self) -> None:
-        models.prepare(self.name, 0)
-
-    def fit(self, x: Array, y: Array) -> Self:
-        self.model_ = seeded(self.name, self.random_state).fit(x, y)
-        return self
-
-    def predict(self, x: Array, return_std: bool = False) -> Any:
-        return self.model_.predict(x, return_std=return_std, include_noise=True)
+def seeded(name: str, seed: int) -> Any:
+    return methods.get("emulator", name).definition()(**settings(name, seed))
 
 
-def seeded(name: str, seed: int | None) -> Any:
-    model = methods.build(name)
-    return model.set_params(random_state=seed) if model.random_state is None else model
+def settings(name: str, seed: int) -> dict[str, object]:
+    """The keywords that make the named emulator of its class."""
+    is_random = methods.build(name).random_state is None
+    return {
+        **methods.get("emulator", name).settings,
+        **({"random_state": seed} if is_random else {}),
+    }
 
 
 def named(given: Iterable[str]) -> list[str]:

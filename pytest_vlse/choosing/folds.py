@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_vlse.arrays import Array
+from pytest_vlse.arrays import Array, mean_and_sd
 from pytest_vlse.choosing.layout import NEVER, Indices, layout_of
 from pytest_vlse.errors import InputError
 from pytest_vlse.functions import Dataset
@@ -42,6 +42,7 @@ class Folds(Dataset):
         self.notes = (*table.notes, "Each replicate is one fold of a cross-validation.")
         self.unit = self.to_unit(self.x)
         self.layout = layout_of(self.unit, list(map(bool, self.levels)), at_random=at_random)
+        self.sd = _weighted_sd(self.y, self.layout.weights)
         used, usual = next(effort for most, effort in _EFFORT.items() if len(rows) <= most)
         groupings = self.layout.groupings
         can_be_dealt_anew = not groupings[0].inputs and groupings[0].groups.max() >= _FOLDS
@@ -102,6 +103,11 @@ def _check(table: Dataset, repeats: int | None) -> None:
         )
     if repeats is not None and not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"The number of repeats must be from 1 to {MOST_REPEATS}; got {repeats}.")
+
+
+def _weighted_sd(y: Array, weights: Array) -> float:
+    mean, sd = mean_and_sd(y)
+    return sd * math.sqrt(np.cov(y / sd - mean / sd, aweights=weights, ddof=0))
 
 
 def _standard_order(x: Array, y: Array) -> tuple[Indices, Indices]:

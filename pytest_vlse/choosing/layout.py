@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
+from pytest_vlse.analysis.advice import Arrangement
 from pytest_vlse.arrays import Array
 from pytest_vlse.designs.sampling import lhd
-from pytest_vlse.analysis.choice import Arrangement
 
 Indices = NDArray[np.intp]
 NEVER = -1  # the group of a run that is never held out

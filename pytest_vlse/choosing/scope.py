@@ -30,7 +30,9 @@ class Scope:
         with np.errstate(over="ignore"):
             unit = folds.to_unit(x[:, folds.columns]).clip(-1, 2)
         is_outside = (unit < -_ROUNDING) | (unit > 1 + _ROUNDING)
-        is_outside |= (folds.lower == folds.upper) & ~np.isclose(x[:, folds.columns], folds.lower)
+        is_outside |= (folds.lower == folds.upper) & ~np.isclose(
+            x[:, folds.columns], folds.lower, atol=0
+        )
         found = {}
         for k in np.argsort(folds.columns):
             name = folds.inputs[k]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.choosing.candidates import ForNewRuns
 from pytest_vlse.choosing.folds import Folds
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import kept_file
@@ -36,6 +36,10 @@ class Trial(NamedTuple):
     seconds: float  # of one fit and its predictions
     failure: str = ""
 
+    @property
+    def is_covered(self) -> NDArray[np.bool_]:
+        return abs(self.errors) <= self.half_widths
+
 
 def cross_validate(
     tables: Sequence[Folds], names: Sequence[str], options: Options, folder: Path
@@ -46,7 +50,7 @@ def cross_validate(
         {"functions": [t], "sizes": t.size, "replicates": len(t.folds), "level": options.level}
         for t in tables
     ]
-    plan, work = planned({name: ForNewRuns(name) for name in names}, markers, request)
+    plan, work = planned(names, markers, request)
     run = carry_out(plan, work, request, folder, options.jobs, keep=True, command="vlse choose")
     records = run.records()
     samples, own = kept_file.samples(folder, records), defaultdict(list)

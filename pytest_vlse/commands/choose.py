@@ -1,39 +1,62 @@
-"""`vlse choose`: which built-in emulator suits a table of runs."""
+"""`vlse choose`: the built-in emulator that suits a table of runs, and its predictions."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import compress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
-from pytest_vlse import methods
-from pytest_vlse.analysis.choice import Choice, Standing, choose
-from pytest_vlse.analysis.failed_runs import suspects
-from pytest_vlse.analysis.fields import EXCELLENT_NSE, POOR_NSE
-from pytest_vlse.arrays import sd_of
+from pytest_vlse.analysis.advice import Advice
+from pytest_vlse.analysis.fields import POOR_NSE
+from pytest_vlse.choosing import candidates
+from pytest_vlse.choosing.advising import Chosen, advise, design_of, folded
+from pytest_vlse.choosing.folds import Folds
+from pytest_vlse.choosing.predictions import MARK, NewRows, check_paths, column_names
+from pytest_vlse.choosing.script import Source, script
+from pytest_vlse.choosing.trials import Options, cross_validate
 from pytest_vlse.commands import table_flags
-from pytest_vlse.errors import InputError, counted, first_few, unknown_name
+from pytest_vlse.errors import InputError, counted, first_few
 from pytest_vlse.functions import Dataset
-from pytest_vlse.report.blocks import as_text
-from pytest_vlse.report.choice import Details, choice_blocks
-from pytest_vlse.study import models
-from pytest_vlse.study.cross_validation import CrossValidation, Validated
+from pytest_vlse.report.blocks import Block, Command, Heading, as_text
+from pytest_vlse.report.choice import advice_blocks, design_blocks, ranking_blocks
+from pytest_vlse.report.figures.choice import choice_charts
+from pytest_vlse.report.pages import Section, write_sections
+from pytest_vlse.report.summary import Summary
+from pytest_vlse.results import files, shell
+from pytest_vlse.results.folder import fresh
+from pytest_vlse.tables.reading import Reading
 
-_CANDIDATES = methods.built_in("emulator")
-_DEFAULTS = ("mean", "linear", "gp", "gp_nugget", "tgp", "bass", "cgp", "bayes_gp")
-_MOST = 0.75  # of the squared error
+PAGE, SCRIPT = "choice.html", "choice.py"
 
 
 def declare(parser: ArgumentParser) -> None:
     option = parser.add_argument
-    option("table", type=Path, help="a workbook or text table, with a row for each run")
-    option("--output", required=True, metavar="COLUMN", help="the column to predict")
-    table_flags.declare(parser)
-    option("--emulators", metavar="NAME,...", help=f"default: {','.join(_DEFAULTS)}")
+    option("table", type=Path, nargs="?", help="a workbook or text table, with a row for each run")
+    option(
+        "--output",
+        action="extend",
+        nargs="+",
+        required=True,
+        metavar="COLUMN",
+        help="the columns to predict",
+    )
+    option("--report", type=Path, metavar="DIR", help="default: a new folder in .vlse")
+    option("-j", "--jobs", type=int, default=1, metavar="N", help="processes; -1 is one a core")
+
+    option = parser.add_argument_group("predicting").add_argument
+    option("--predict", type=Path, metavar="NEW", help="a table of inputs to predict at")
+    option("--predict-sheet", metavar="NAME", help="its sheet, in a workbook that has several")
+    option("-o", dest="target", type=Path, metavar="CSV", help="default: NEW-predictions.csv")
+    option("--level", type=float, default=0.9, help="of the intervals (default: %(default)s)")
+
+    option = parser.add_argument_group("cross-validating").add_argument
+    option(
+        "--emulators",
+        action="extend",
+        nargs=1,
+        metavar="NAME,...",
+        help="default: those that suit the size",
+    )
     option(
         "--min-nse",
         type=float,
@@ -41,119 +64,126 @@ def declare(parser: ArgumentParser) -> None:
         metavar="NSE",
         help="the share of the output's variance that is good enough (default: %(default)s)",
     )
-    option("--repeats", type=int, help="of the cross-validation (default: 5, fewer past 100 runs)")
+    option("--repeats", type=int, metavar="N", help="default: 2, or 1 past 100 runs")
+    option(
+        "--random-folds",
+        action="store_true",
+        help="for new rows like the table's own, on its grid or in its clusters",
+    )
     option("--seed", type=int, default=0, help="of the folds and the fits (default: 0)")
+    table_flags.declare(parser)
 
 
 def run(arguments: Namespace) -> int:
-    names = _names(arguments.emulators)
+    options, (runs, new) = _options(arguments), _sources(arguments)
+    given = [source.path for source in (runs, new) if source]
+    target = new and (arguments.target or new.path.with_name(f"{new.path.stem}-predictions.csv"))
+    check_paths(target, arguments.report, given)
+    tables = Dataset.each_from_file(runs.path, arguments.output, runs.reading)
+    rows = new and NewRows(tables[0], new.path, new.reading)
+    if rows:
+        column_names(table.output for table in tables)
+    names = candidates.for_table(len(tables[0].y), options.emulators)
+    folds = [folded(table, options) for table in tables]
+    description = list(_description(tables, folds[0]))
+    print(as_text(description), end="\n\n", flush=True)
+
+    candidates.compile_all(names)
+    folder = arguments.report or fresh(Path())
+    study, trials = cross_validate(folds, names, options, folder)
+    chosen = [advise(*own, options) for own in zip(tables, folds, trials, strict=True)]
+    advice = [own.advice for own in chosen]
+    blocks = list(_findings(advice))
+    is_fitted = all(own.pick for own in advice)
+    predicted = list(_predict(rows, chosen, target)) if rows and target and is_fitted else []
+    code = script(runs, new, tables[0].inputs, advice, options.seed)
+    files.write_atomically(folder / SCRIPT, f"{code}\n")
+    Summary(study).write(folder, [*description, *blocks, *predicted])
+    _write_page(folder / PAGE, runs.path, description, advice, predicted, code)
+    if any(own.choice.contenders for own in advice) or predicted:
+        blocks.append(f"\nTo use in Python, as in {shell.quote(folder / SCRIPT)}:\n\n{code}")
+    print(as_text([*blocks, "", *predicted, f"Figures: {shell.quote(folder / PAGE)}"]))
+    return int(not is_fitted)
+
+
+def _options(arguments: Namespace) -> Options:
     if not 0 <= arguments.min_nse < 1:
         raise InputError(f"--min-nse must be at least 0 and below 1; got {arguments.min_nse:g}.")
+    if not 0 < arguments.level < 1:
+        raise InputError(f"--level must be between 0 and 1, such as 0.95; got {arguments.level:g}.")
+    if arguments.jobs == 0:
+        raise InputError("-j takes a number of processes, or -1 for all cores; got 0.")
+    return Options(
+        arguments.emulators and candidates.named(arguments.emulators),
+        arguments.min_nse,
+        arguments.level,
+        arguments.repeats,
+        arguments.seed % 2**32,
+        arguments.random_folds,
+        arguments.jobs,
+    )
+
+
+def _sources(arguments: Namespace) -> tuple[Source, Source | None]:
+    if arguments.table is None:  # --output has taken it, as in: --output lift runs.csv
+        if len(arguments.output) < 2:
+            raise InputError("Name the table, as in: vlse choose runs.csv --output lift")
+        arguments.table = Path(arguments.output.pop())
     reading = table_flags.reading(arguments)
-    dataset = Dataset.each_from_file(arguments.table, [arguments.output], reading)[0]
-    plan = CrossValidation(dataset, arguments.repeats, arguments.seed)
-    print(as_text(_description(dataset, plan)), end="\n\n", flush=True)
+    runs = Source(arguments.table, reading)
+    if arguments.predict is None:
+        if arguments.target or arguments.predict_sheet:
+            raise InputError("There are no rows to predict. Name their file with --predict.")
+        return runs, None
+    shared = Reading(decimal=reading.decimal, encoding=reading.encoding, as_flags=True)
+    return runs, Source(arguments.predict, shared._replace(sheet=arguments.predict_sheet))
 
-    candidates = {name: methods.build(name) for name in names}
-    _compile(candidates)
-    results, choice = _contest(plan, candidates, arguments.min_nse)
-    doubt = _failed_runs(dataset, candidates, _best(choice).error * plan.sd, arguments.seed)
-    details = {
-        name: Details(
-            code=repr(candidates[name]),
-            coverage=float(np.average(own.coverage, weights=plan.sizes)),
-            seconds=float(np.median(own.seconds)),
-            failure=own.failure,
+
+def _description(tables: Sequence[Dataset], folds: Folds) -> Iterator[str]:
+    first, outputs = tables[0], ", ".join(table.output for table in tables)
+    yield f"{'Outputs' if tables[1:] else 'Output'}: {outputs}, in {counted(len(first.y), 'run')}"
+    yield f"Inputs ({first.d}): {', '.join(first.inputs)}"
+    yield from first.notes
+    yield from design_blocks(design_of(folds))
+
+
+def _findings(advice: Sequence[Advice]) -> Iterator[Block]:
+    for own in advice:
+        if len(advice) > 1:
+            yield Heading(own.output)
+        yield from (*ranking_blocks(own), "", *advice_blocks(own))
+
+
+def _predict(rows: NewRows, chosen: Sequence[Chosen], target: Path) -> Iterator[str]:
+    """Write the predictions, and say what was written."""
+    doubts = chosen[0].scope.doubts(rows.x)
+    marked = chosen[0].scope.is_extrapolation(rows.x)
+    rows.write(target, {own.advice.output: own.predict(rows.x) for own in chosen}, marked)
+    yield from (f"New rows: {note}" for note in rows.notes)
+    level = f"{100 * chosen[0].advice.level:g}%"
+    yield f"Wrote {counted(len(marked), 'row')}, with {level} intervals: {shell.quote(target)}"
+    if doubts:
+        reasons = first_few(f"{np.sum(own):,} {doubt}" for doubt, own in doubts.items())
+        yield f"Marked as {MARK}: {counted(int(marked.sum()), 'row')} ({reasons})."
+        yield "Neither the expected error nor the intervals were tested there."
+
+
+def _write_page(
+    path: Path,
+    table: Path,
+    description: Sequence[str],
+    advice: Sequence[Advice],
+    predicted: Sequence[str],
+    code: str,
+) -> None:
+    sections = [
+        Section(
+            own.output,
+            list(advice_blocks(own)),
+            list(choice_charts(own, f"output-{place}")),
+            [Heading("All emulators, on the held-out runs"), *ranking_blocks(own)],
         )
-        for name, own in results.items()
-    }
-    print(as_text(choice_blocks(choice, details, plan.sd, arguments.min_nse, doubt)))
-    return int(choice.outcome == "none fitted")
-
-
-def _contest(
-    plan: CrossValidation, candidates: Mapping[str, object], least_nse: float
-) -> tuple[dict[str, Validated], Choice]:
-    fits = len(candidates) * plan.sizes.size
-    with tqdm(total=fits, unit="fit", leave=False, disable=None) as bar:
-        validated = plan.validate(list(candidates.values()), bar.update)
-    results = dict(zip(candidates, validated, strict=True))
-    return results, choose({n: own.errors for n, own in results.items()}, plan.sizes, least_nse)
-
-
-def _best(choice: Choice) -> Standing:
-    return min(choice.standings, key=lambda standing: np.nan_to_num(standing.error, nan=np.inf))
-
-
-def _failed_runs(
-    dataset: Dataset, candidates: Mapping[str, object], error: float, seed: int
-) -> str:
-    """Name the odd outputs, if most of the best emulator's squared error goes when they do.
-
-    Their own residuals would not tell: a few runs hold most of the error in ordinary tables too,
-    and a failed run spoils the predictions of its neighbours.
-    """
-    x, y, odd = dataset.to_unit(dataset.x), dataset.y, suspects(dataset.y)
-    if not odd.any() or not 1 - (error / sd_of(y)) ** 2 < EXCELLENT_NSE:
-        return ""
-    try:
-        plan = CrossValidation(Dataset(dataset.name, x[~odd], y[~odd]), 1, seed)
-    except InputError:  # The other runs are too few, or all alike.
-        return ""
-    best = _best(_contest(plan, candidates, 0)[1])
-    without = best.error * plan.sd
-    if not without < error * np.sqrt((1 - _MOST) / np.mean(~odd)):
-        return ""
-    # Where the output has a true floor or ceiling, the other runs point to it or past it.
-    expected = methods.build(best.name).fit(x[~odd], y[~odd]).predict(x[odd]).clip(y.min(), y.max())
-    if np.median(abs(expected - y[odd])) <= 2 * without:
-        return ""
-    rows = (
-        f"row {row} ({value:.10g})"
-        for row, value in compress(zip(dataset.rows, y, strict=True), odd)
-    )
-    return (
-        f"First check {dataset.output} in {first_few(rows, 20)}.\n"
-        f"Most of the error comes from there: the other runs alone give an RMSPE of {without:.3g}, "
-        f"not {error:.3g}.\nDelete or correct any run that failed, then choose again."
-    )
-
-
-def _names(given: str | None) -> list[str]:
-    if given is None:
-        return list(_DEFAULTS)
-    wanted = {name.strip().lower() for name in given.split(",")}
-    if unknown := sorted(wanted - _CANDIDATES.keys()):
-        raise unknown_name("emulator", unknown[0], _CANDIDATES)
-    # The mean is always there, so that a lone emulator has something to beat.
-    return [name for name in _CANDIDATES if name in wanted | {"mean"}]
-
-
-def _description(dataset: Dataset, plan: CrossValidation) -> Iterator[str]:
-    yield f"Output: {dataset.output}, in {counted(len(dataset.y), 'run')}"
-    yield f"Inputs ({dataset.d}): {', '.join(dataset.inputs)}"
-    yield from dataset.notes
-    if repeated := len(dataset.y) - 1 - int(dataset.sites.max()):
-        yield f"Duplicates of another run's inputs, kept in its fold: {counted(repeated, 'run')}"
-    yield f"Cross-validation: {plan.folds} folds, {counted(plan.repeats, 'repeat')}"
-
-
-def _compile(candidates: Mapping[str, object]) -> None:
-    """Warm the emulators up, saying so for each that Numba does not find in its cache."""
-    from numba.core import event  # Imported late, so that a bad table is refused sooner.
-
-    class Announcer(event.Listener):
-        def __init__(self, name: str) -> None:
-            self.message = f"Compiling {name}; later runs will skip this.\n"
-
-        def on_start(self, _: object) -> None:
-            print(self.message, end="", file=sys.stderr, flush=True)
-            self.message = ""
-
-        def on_end(self, _: object) -> None:
-            """The next line shows that it has ended."""
-
-    for name, emulator in candidates.items():
-        # A fault here recurs in the first fold, where it is reported.
-        with event.install_listener("numba:compile", Announcer(name)), suppress(Exception):
-            models.prepare(emulator, 0)
+        for place, own in enumerate(advice, 1)
+    ]
+    sections.append(Section("Predicting", [*predicted, Command("In Python", code)]))
+    write_sections(path, f"An emulator for {table.name}", description, sections)

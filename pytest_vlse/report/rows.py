@@ -55,8 +55,12 @@ def as_csv(rows: Iterable[Row]) -> str:
     return text.getvalue()
 
 
+def as_spreadsheet_text(text: str) -> str:
+    """The text, with an apostrophe before it if a spreadsheet would run it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def _entry(value: object) -> object:
     if isinstance(value, str):
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return as_spreadsheet_text(value)
     return "" if value != value else value

@@ -11,7 +11,7 @@ from pytest_vlse.results import files, gate_file, journal, shell
 
 DERIVED_FILES = (
     *("results.csv", "summary.csv", "summary.md", "gate.json"),
-    *("report.html", "explain.html", "choice.html"),
+    *("report.html", "explain.html", "choice.html", "choice.py"),
 )
 CREATOR = "vlse report"  # Every figure and LaTeX file that it writes says so.
 _NO_VERDICT = "**No verdict: the last run ended before its first case.** See its output.\n"

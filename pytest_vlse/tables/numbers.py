@@ -45,7 +45,7 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> Valu
     """
     if reading.decimal not in (None, *_PLAIN):
         raise InputError(f"The decimal mark must be '.' or ','; got {reading.decimal!r}.")
-    mark = reading.decimal or _decimal_mark(sheet, columns, reading)
+    mark = decimal_mark(sheet, columns, reading)
     other = ".,".replace(mark, "")
 
     def value(cell: str) -> float:
@@ -66,8 +66,10 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], reading: Reading) -> Valu
     return {column: np.where(np.isfinite(own), own, np.nan) for column, own in found.items()}
 
 
-def _decimal_mark(sheet: Sheet, columns: Sequence[int], reading: Reading) -> str:
-    """The mark of most of the cells that can be read only one way."""
+def decimal_mark(sheet: Sheet, columns: Sequence[int], reading: Reading) -> str:
+    """The mark that was stated, or else that of most of the cells that can be read only one way."""
+    if reading.decimal:
+        return reading.decimal
     votes, doubt = {".": 0, ",": 0}, ""
     for column, (mark, other) in product(columns, [(".", ","), (",", ".")]):
         for cell in islice((cell for cell in sheet.columns[column] if mark in cell), 1000):

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.linear_model import LinearRegression
 
-from pytest_vlse import Dataset, emulators
+import pytest_vlse as vlse
+from pytest_vlse import emulators, methods
 from pytest_vlse.analysis.choice import choose, corrected_p
+from pytest_vlse.choosing.candidates import for_table
 from pytest_vlse.cli import main
-from pytest_vlse.study.cross_validation import CrossValidation
 
 X = np.random.default_rng(0).random((33, 2))
 NOISE = np.random.default_rng(1).normal(size=33)
@@ -22,7 +22,9 @@ SIZES = np.full((5, 10), 6.0)
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
+def run(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def run(y, *options, x=X):
         table = pd.DataFrame(x).add_prefix("x").assign(gravity=9.81, thrust=y)
         table.to_csv(tmp_path / "runs.csv", index_label="run")
@@ -30,36 +32,6 @@ def run(tmp_path, capsys):
         return code, "".join(capsys.readouterr())
 
     return run
-
-
-def test_each_repeat_holds_every_run_out_once_with_its_duplicates():
-    plan = CrossValidation(Dataset("runs", np.vstack([X, X[:9], X[:3]]), np.arange(45)))
-    first_folds = set()
-    for repeat in range(plan.repeats):
-        splits = [plan.split(repeat, fold) for fold in range(plan.folds)]
-        assert sorted(np.concatenate([data.y_test for data in splits])) == list(range(45))
-        for data in splits:
-            assert len(data.y_train) + len(data.y_test) == 45
-            assert not set(data.x_train[:, 0]) & set(data.x_test[:, 0])
-        first_folds.add(tuple(splits[0].y_test))
-    assert len(first_folds) == 5
-
-
-def test_the_order_of_rows_and_columns_does_not_matter():
-    one = CrossValidation(Dataset("runs", X, NOISE)).split(1, 2)
-    other = CrossValidation(Dataset("runs", X[::-1, ::-1], NOISE[::-1])).split(1, 2)
-    assert all(map(np.array_equal, one, other))
-
-
-def test_scores_agree_with_leave_one_out_by_the_hat_matrix():
-    x, y = X[:10], 100 * (X[:10, 0] + 0.1 * NOISE[:10])
-    terms = np.column_stack([np.ones(10), x])
-    hat = terms @ np.linalg.pinv(terms)
-    press = np.mean(((y - hat @ y) / (1 - hat.diagonal())) ** 2)
-    plan = CrossValidation(Dataset("runs", x, y), repeats=1)
-    (validated,) = plan.validate([LinearRegression()])
-    (standing,) = choose({"linear": validated.errors}, plan.sizes, 0.5).standings
-    assert_allclose([standing.error * plan.sd, standing.nse], [press**0.5, 1 - press / y.var()])
 
 
 def test_equal_methods_rarely_have_a_winner_though_a_plain_t_test_finds_one():
@@ -105,6 +77,59 @@ def test_verdicts(levels, outcome, contenders):
     assert "".join(standing.name for standing in choice.contenders) == contenders
 
 
+def test_an_emulator_far_behind_is_no_contender_though_the_folds_are_uneven():
+    ahead = np.full((5, 10), 0.03)
+    behind = np.where(np.arange(10) == 0, 1.0, 0.8 * ahead)
+    choice = choose({"ahead": ahead, "behind": behind}, SIZES, 0.5)
+    assert (choice.outcome, choice.standings[1].p > 0.05) == ("winner", True)
+
+
+def test_scores_agree_with_leave_one_out_by_the_hat_matrix(run):
+    x, y = X[:10], 100 * (X[:10, 0] + 0.1 * NOISE[:10])
+    terms = np.column_stack([np.ones(10), x])
+    hat = terms @ np.linalg.pinv(terms)
+    press = np.mean(((y - hat @ y) / (1 - hat.diagonal())) ** 2)
+    _, text = run(y, "--emulators=linear", "--random-folds", "--report=report", x=x)
+    assert re.search(rf"linear +4.0 +{press**0.5:.3g} +{1 - press / y.var():.4f}", text)
+    assert f"Expect errors of about {press**0.5:.3g} from linear" in text
+    records = vlse.load("report").query("method == 'linear'")
+    assert_allclose(np.mean(records.rmspe**2), press)
+
+
+def test_the_report_is_an_ordinary_one_and_the_same_in_parallel(run, tmp_path):
+    for jobs in "12":
+        run(X[:, 0] + X[:, 1] ** 2, "--emulators=linear", "-j", jobs, "--report", jobs)
+    assert len(vlse.load("1")) == 40
+    assert vlse.load("1").rmspe.equals(vlse.load("2").rmspe)
+    assert (tmp_path / "1/choice.py").read_text() == (tmp_path / "2/choice.py").read_text()
+    assert (tmp_path / "1/choice.html").read_text().count("<figure") == 2
+    assert "The winner is linear" in (tmp_path / "1/summary.md").read_text()
+    assert main(["report", "1"]) == 0
+
+
+def test_the_table_may_follow_the_output(run):
+    run(X[:, 0] + X[:, 1] ** 2, "--emulators=mean", "--repeats=1")
+    assert (
+        main(["choose", "--emulators=mean", "--repeats=1", "--output", "thrust", "runs.csv"]) == 0
+    )
+
+
+@pytest.mark.parametrize("runs", [10, 201, 2001, 100_000])
+def test_the_default_emulators_can_all_take_the_table(runs):
+    names = for_table(runs, None)
+    assert "auto" in names
+    assert min(methods.build(name).most_runs for name in names) >= runs
+
+
+def test_it_works_where_numba_is_disabled(run):
+    _, expected = run(np.sin(5 * X[:, 0]) * X[:, 1], "--emulators=gp", "--repeats=1")
+    words = ["choose", "runs.csv", "--output=thrust", "--emulators=gp", "--repeats=1"]
+    command = [sys.executable, "-c", f"from pytest_vlse.cli import main; main({words})"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert re.search("Expect errors.*", expected)[0] in done.stdout
+
+
 def test_a_smooth_table_has_a_winner(run):
     code, text = run(np.sin(5 * X[:, 0]) * X[:, 1], "--emulators=GP,linear")
     assert code == 0
@@ -125,7 +150,7 @@ def test_duplicated_noise_fools_no_emulator(run):
     assert "None is good enough" in text
     assert "To use" not in text
     assert "failed" not in text
-    assert all(f"\n  {name} " in text for name in ("gp", "gp_nugget", "tgp", "bass", "cgp"))
+    assert all(f"\n  {name} " in text for name in ("gp", "gp_nugget", "auto", "tgp", "bass"))
 
 
 @pytest.mark.parametrize("codes", [(-999, -999), (1e30, 1e30), (0, 0), (50, 50), (-1, 3.7e12)])
@@ -175,7 +200,10 @@ def test_an_emulator_that_fails_once_ranks_last_with_its_reason(run, monkeypatch
     ("runs", "option", "message"),
     [
         (9, "--seed=0", "10 or more"),
-        (2001, "--seed=0", "limits are 2,000 runs"),
+        (2001, "--emulators=tgp", "tgp fits at most 2,000"),
+        (20, "--level=90", "between 0 and 1"),
+        (20, "-j0", "number of processes"),
+        (20, "-oout.csv", "--predict"),
         (20, "--repeats=0", "from 1 to 100"),
         (20, "--min-nse=90", "below 1"),
         (20, "--emulators=bas", "Did you mean 'bass'"),
