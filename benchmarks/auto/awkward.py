@@ -1,4 +1,4 @@
-"""Functions on the unit cube that suit no Gaussian process. All were used to develop `AutoGP`."""
+"""Functions on the unit cube of kinds that the library lacks. All served to develop `AutoGP`."""
 
 import numpy as np
 
@@ -11,6 +11,16 @@ def _smooth(x):
 
 def _square_distance(x, centre):
     return ((x - centre) ** 2).sum(axis=1)
+
+
+def _fading(x):
+    """A quadratic in which every input matters, each less than the last."""
+    d, centred = x.shape[1], x - 0.5
+    rng, sizes = np.random.default_rng(d), np.arange(1, d + 1) ** -0.8
+    slopes, curvature = sizes * rng.normal(size=d), np.outer(sizes, sizes) * rng.normal(size=(d, d))
+    return (
+        centred @ slopes + (centred @ curvature * centred).sum(axis=1) + np.sin(5 * x) @ sizes / 8
+    )
 
 
 _FORMULAS = {
@@ -30,6 +40,10 @@ _FORMULAS = {
     "two_peaks": (3, lambda x: sum(np.exp(-14 * _square_distance(x, c)) for c in (0.25, 0.7))),
     "well": (4, lambda x: 0.1 * x[:, 0] - 1 / (0.1 + _square_distance(x**2, 0.3))),
     "ripples": (3, lambda x: _smooth(x) + 0.1 * np.sin(40 * x[:, 1] + 30 * x[:, 2])),
+    "fading": (16, _fading),
+    "saturating": (12, lambda x: np.tanh(2 * _fading(x) + 0.3)),
+    "tipping": (14, lambda x: _fading(x) + 0.5 * (x[:, 0] + x[:, 1] > 1.6)),
+    "compounding": (9, lambda x: np.exp(_fading(x))),
 }
 FUNCTIONS = [
     vlse.Function(name, formula, np.zeros(d), np.ones(d))

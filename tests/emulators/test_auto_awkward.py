@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import qmc
 from sklearn.base import clone
 
-from pytest_vlse.emulators import AutoGP
+from pytest_vlse.emulators import GP, AutoGP
 from pytest_vlse.emulators.auto.recipes import evening_bends
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -112,3 +112,14 @@ def test_a_clone_fits_the_same():
     x, points = design(20, 2), design(20, 2, 99)
     fitted = AutoGP(3).fit(x, smooth(x))
     assert_array_equal(clone(fitted).fit(x, smooth(x)).predict(points), fitted.predict(points))
+
+
+def test_flexible_members_do_not_win_by_fitting_noise_in_many_inputs():
+    slopes, points, errors = np.arange(1, 17) ** -0.8, design(300, 16, 99), []
+    for seed in range(3):
+        x = design(64, 16, seed)
+        y = x @ slopes + np.random.default_rng(seed).normal(0, 0.2 * (x @ slopes).std(), 64)
+        models = AutoGP(0), GP(nugget=True, random_state=0)
+        errors.append([error(each.fit(x, y).predict(points), points @ slopes) for each in models])
+    ours, plain = np.mean(errors, axis=0)
+    assert ours < plain

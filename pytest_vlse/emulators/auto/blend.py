@@ -36,7 +36,7 @@ class Blend:
         self._noise_share = noise_share
         probes = spread_like(x, rng.random((_PROBES, x.shape[1])))
         means, variances = self._moments(probes, with_sd=True)
-        scores = log_weights(members, y, means, variances, noise_share)
+        scores = log_weights(members, x, y, means, variances, noise_share)
         weights, order = softmax(scores), np.argsort(-scores, kind="stable")
         self._ranked = [found[j] for j in order]
         kept = order[weights[order] >= _LEAST_WEIGHT]

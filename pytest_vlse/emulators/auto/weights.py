@@ -19,29 +19,33 @@ _FLEXIBLE = Part.LOG | Part.HEIGHTS | Part.RIDGE
 
 
 def log_weights(
-    members: list[Member], y: Array, means: Array, variances: Array, noise_share: float
+    members: list[Member], x: Array, y: Array, means: Array, variances: Array, noise_share: float
 ) -> Array:
     """High for members that fit the runs, expect small errors and agree with the others.
 
     `means` and `variances` have a row for each member, and a column for each of some new points.
     """
-    n, variance = len(y), variances.mean(axis=1)
+    (n, d), variance = x.shape, variances.mean(axis=1)
     occam, surprise = np.array([(m.optimum.occam, m.optimum.surprise) for m in members]).T
-    consensus = softmax(-np.log(variance) - 2 * occam) @ means
-    risk = variance + ((means - consensus) ** 2).mean(axis=1)
-    # A warp can make a plateau of tied outputs as likely as it pleases, which proves nothing.
+    # With many inputs, a flexible member can fit anything, and so feels surer than it should.
+    flattery = occam.clip(0, 8) * min(d, 20) / 10
+    consensus = softmax(-np.log(variance) - 2 * (occam.clip(0, 8) + flattery)) @ means
+    risk = variance * np.exp(flattery) + ((means - consensus) ** 2).mean(axis=1)
+    # For that reason a good fit proves less where runs are few for their inputs. It proves
+    # nothing on a plateau of tied outputs, which a warp can make as likely as it pleases.
+    ample = max(1 - 5.5 * d / n * d / (d + 8), 0.1)
     untied = (2 + np.count_nonzero((y > _TIE) & (y < 1 - _TIE))) / n
     # Leave-one-out errors are a guide only under noise: without it, a search can make them tiny.
     left_out = np.array([np.mean(member.errors**2) for member in members]) + LEAST_SD**2
     evidence = n / (n + 12)
-    penalty = 2.4 * evidence * np.log(risk) + 0.48 * math.sqrt(n) * untied**4 * surprise
-    penalty += 0.06 * n * noise_share * np.log(left_out)
+    penalty = 2.8 * evidence * np.log(risk) + 0.57 * math.sqrt(n) * ample * untied**4 * surprise
+    penalty += 0.025 * n * noise_share * np.log(left_out)
     return np.asarray([_head_start(m.parts, noise_share) for m in members] - evidence * penalty)
 
 
 def _head_start(parts: Part, noise_share: float) -> float:
     """Unusual members err differently from the rest, so they add more to an average."""
-    bonuses = {Part.HEIGHTS: 1.25, Part.RIDGE: 0.6, Part.NOISE: 2.6 * noise_share}
+    bonuses = {Part.HEIGHTS: 0.8, Part.RIDGE: 0.6, Part.NOISE: 3 * noise_share}
     return sum(bonus for part, bonus in bonuses.items() if part in parts)
 
 
