@@ -1,5 +1,6 @@
 """Running any design, and checking what it gives."""
 
+import copy
 import inspect
 from functools import cache
 from typing import Any
@@ -46,11 +47,22 @@ def parameter_names(function: Any) -> list[str]:
 
 def prepare(design: Any, replicate: int) -> Any:
     """Resolve a name, pick the replicate's variant, and compile, all before any timing."""
-    design = _built_in(design) if is_built_in(design) else _resolved(design)
+    design = _built_in(design) if is_built_in(design) else _resolved(own_copy(design))
     if hasattr(design, "for_replicate"):
         design = design.for_replicate(replicate)
     warm_up(design)
     return design
+
+
+def own_copy(method: Any) -> Any:
+    """A callable object as one case should get it, so that its state does not reach the next."""
+    is_function = hasattr(method, "__name__") and not inspect.ismethod(method)
+    if is_function or not callable(method) or samplers.adapted(method) is not method:
+        return method  # Samplers are copied as they are adapted.
+    try:
+        return copy.deepcopy(method)
+    except Exception:  # It may hold a process or a connection, and is used as given.
+        return method
 
 
 @cache

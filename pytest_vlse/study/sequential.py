@@ -34,7 +34,7 @@ class Spent(NamedTuple):
 def prepare(policy: Any) -> Callable[..., object]:
     """Resolve a name and compile, before any timing."""
     is_named = isinstance(policy, str)
-    found = methods.get("design", policy).load() if is_named else policy
+    found = methods.get("design", policy).load() if is_named else generators.own_copy(policy)
     if (is_named and not generators.is_policy(policy)) or _is_built_in_design(found):
         raise InputError(f"{policy!r} makes all its points at once. Give it to evaluate_design.")
     if not (callable(found) and accepts(found, 3, _keywords_of(found))):

@@ -115,3 +115,27 @@ def test_designs_run_too_with_a_progress_bar(capsys):
 def test_bad_arguments_are_named(methods, options, message):
     with pytest.raises(vlse.InputError, match=message):
         vlse.run(methods, **options)
+
+
+STATEFUL = """
+class Design:
+    def __init__(self): self.rng = np.random.default_rng(0)
+    def __call__(self, n, d, rng): return self.rng.random((n, d))
+    def policy(self, x, y, rng): return self.rng.random(x.shape[1])
+
+shared = Design()
+
+@vlse.benchmark(compare="designs", emulator="linear", initial=3, **GRID)
+def test_mine(vlse_case):
+    vlse_case.evaluate_design(shared, name="design")
+    vlse_case.evaluate_sequential(shared.policy, name="policy")
+"""
+
+
+def test_a_design_objects_state_does_not_pass_from_case_to_case(project):
+    project.write(STATEFUL)
+    project.run("--vlse-report=out")
+    project.run("--vlse-report=last", "-k", "r4")
+    whole = [row["rmspe"] for row in project.rows() if row["replicate"] == "4"]
+    assert [row["rmspe"] for row in project.rows("last")] == whole
+    assert len(set(whole) - {""}) == 4
