@@ -18,6 +18,12 @@ def quote(word: str | Path) -> str:
         return shlex.quote(text)
     if _PLAIN_ON_WINDOWS.fullmatch(text):
         return text
+    if "%" in text:  # Even inside quotes, %NAME% would be expanded.
+        return "^%".join(part and _in_quotes(part) for part in text.split("%"))
+    return _in_quotes(text)
+
+
+def _in_quotes(text: str) -> str:
     # list2cmdline quotes only a word with a space, and & | ^ < > need quotes too.
     return '"' + subprocess.list2cmdline([f" {text}"])[2:]
 

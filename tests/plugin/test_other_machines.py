@@ -23,6 +23,7 @@ def test_a_path_on_another_drive_stays_whole(monkeypatch):
         (r"--vlse-save=C:\a\b.json", r"--vlse-save=C:\a\b.json"),
         ("t.py::test_a[f-10d-r1]", '"t.py::test_a[f-10d-r1]"'),
         ("R&D", '"R&D"'),
+        ("5%-%TEMP%", '"5"^%"-"^%"TEMP"^%'),
         ("my runs\\", '"my runs\\\\"'),
         ('say "a"', r'"say \"a\""'),
         ("", '""'),
