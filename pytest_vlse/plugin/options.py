@@ -37,11 +37,11 @@ class Options:
     keep: bool = False
     beside: Path | None = None
     base: str | None = None  # a git revision
+    surroundings: Surroundings = field(default_factory=Surroundings)
 
     @property
     def is_judged(self) -> bool:
         return bool(self.baseline or self.save or (self.base and not self.request.shard))
-    surroundings: Surroundings = field(default_factory=Surroundings)
 
 
 def parse_options(config: pytest.Config) -> Options:

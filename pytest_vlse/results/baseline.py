@@ -5,8 +5,8 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec import field, structs
@@ -37,6 +37,8 @@ class Baseline(Stored, frozen=True):
     rules: Rules | None = None  # in force at the last save; format 1 lacks them
     # Only in the file: what all cases of a method share. `read` hands it back to the cases.
     parameters: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The functions whose noise is scaled by 2,000 extra runs, as all were in format 1.
+    old_noise: tuple[str, ...] = ()
 
 
 EMPTY = Baseline(FORMAT, VERSION, {}, {}, ())
@@ -84,7 +86,12 @@ def read(path: Path) -> Baseline:
         else case
         for case in baseline.cases
     )
-    return structs.replace(baseline, cases=cases, parameters={})
+    old_noise = tuple(sorted(_noisy(cases))) if baseline.version == 1 else baseline.old_noise
+    return structs.replace(baseline, cases=cases, parameters={}, old_noise=old_noise)
+
+
+def _noisy(cases: Iterable[Record]) -> set[str]:
+    return {case.cell.function for case in cases if case.cell.settings.noise}
 
 
 def _expanded(path: Path) -> bytes:
@@ -122,6 +129,8 @@ def encode(baseline: Baseline) -> str:
     shared = _shared_parameters(baseline.cases)
     head = structs.asdict(baseline) | {"parameters": shared}
     del head["cases"]
+    if not baseline.old_noise:
+        del head["old_noise"]
     fields = "".join(f'"{name}": {files.encode(value)},\n' for name, value in head.items())
     lines = []
     for case in baseline.cases:
@@ -190,19 +199,15 @@ def left_out(run: Run, baseline: Baseline) -> list[str]:
     """The signs that a run is only a part of the baseline's benchmarks."""
     # Test files are named from pytest's root, which can move with the folder that it is run in.
     roots = [Path(run.header.provenance.root), Path.cwd(), *Path.cwd().parents]
-    planned = {(task.method, _file_name(task.test)) for task in run.plan.tasks}
+    planned = {(task.method, PurePosixPath(task.file).name) for task in run.plan.tasks}
     uncollected = {
         file
         for method, file in baseline.sources.items()
         if file not in run.plan.files
-        and (method, _file_name(file)) not in planned
+        and (method, PurePosixPath(file).name) not in planned
         and (run.plan.by_file or any((root / file).exists() for root in roots))
     }
     return [*run.plan.selection, *(f"{file} was not collected" for file in sorted(uncollected))]
-
-
-def _file_name(test: str) -> str:
-    return test.partition("::")[0].rpartition("/")[2]
 
 
 def _updated(
@@ -212,12 +217,15 @@ def _updated(
     new = {r.key: _entry(r, old.get(r.key), accepted.get(r.key, {})) for r in ran}
     cases = new if prune else old | new
     sources = dict(before.sources)
-    for method, file in {record.method: record.test.partition("::")[0] for record in ran}.items():
+    file_of = {task.test: task.file for task in run.plan.tasks}
+    for method, file in {record.method: file_of[record.test] for record in ran}.items():
         if not sources.get(method, "").endswith(f"/{file}"):  # the same file, from a subfolder
             sources[method] = file
     methods = sorted({case.method for case in cases.values()} & sources.keys())
+    old_noise = {*run.header.request.old_noise, *(set(before.old_noise) - _noisy(ran))}
     return structs.replace(
         EMPTY,
+        old_noise=tuple(sorted(old_noise & _noisy(cases.values()))),
         versions=before.versions if cases == old else dict(sorted(run.plan.versions.items())),
         sources={method: sources[method] for method in methods},
         cases=tuple(cases[key] for key in sorted(cases)),

@@ -27,6 +27,7 @@ class Request(Stored, frozen=True):
     replicates: int | None = None
     shard: tuple[int, int] | None = None
     reference: str | None = None
+    old_noise: tuple[str, ...] = ()  # as in the baseline that gates the run
 
     def flags(self) -> list[str]:
         values = {

@@ -112,11 +112,18 @@ class Source:
         """The first runs of the case as they are observed. Each place has its own error."""
         if not (noise := self._cell.settings.noise):
             return y
-        if isinstance(self._function, LibraryFunction | Dataset):
+        if not self._noise_follows_test_set:
             sd = _sd_of_outputs(self._function)
         else:  # A user's simulator may be costly, and the test runs are made anyway.
             sd = sd_of(self.whole_test_set[1] if y_test is None else y_test)
         return y + noise * sd * normals(self.rng("noise"), self._cell.n)[: len(y)]
+
+    @property
+    def _noise_follows_test_set(self) -> bool:
+        function = self._function
+        if isinstance(function, LibraryFunction | Dataset):
+            return False
+        return bool(function.cache or function.drop_failed or not self._spec.of.has_old_noise)
 
     def successful(self, x: Array, y: Array, what: str) -> tuple[Array, Array]:
         """Copies of the runs, less those that failed."""
@@ -142,7 +149,7 @@ class Source:
         if self._cell.settings.kind.shares_runs:
             inputs = np.concatenate([data.x_train.ravel(), inputs])
             outputs = np.concatenate([data.y_train, outputs])
-        elif self._cell.settings.noise and not isinstance(self._function, LibraryFunction):
+        elif self._cell.settings.noise and self._noise_follows_test_set:
             # The test set has no noise, so its scale would otherwise change unnoticed.
             outputs = np.append(outputs, self._cell.settings.noise * sd_of(data.y_test))
         magnitude = np.abs(outputs).sum() / len(outputs)

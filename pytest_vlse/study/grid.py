@@ -32,6 +32,7 @@ class CellSpec:
     policy: Policy
     has_policy_rivals: bool  # whether any is a sequential design
     deal: int  # like `digest`, but the same for all outputs of a simulator
+    has_old_noise: bool = False  # see `Baseline.old_noise`
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from pytest_vlse import methods
@@ -40,7 +40,11 @@ class Benchmark:
     @classmethod
     def parse(cls, markers: Iterable[Mapping[str, Any]], request: Request) -> "Benchmark":
         studies = [study for keywords in markers for study in parse_studies(keywords, request)]
-        return cls(studies, grid.cells(studies))
+        cells = [
+            replace(spec, has_old_noise=True) if spec.cell.function in request.old_noise else spec
+            for spec in grid.cells(studies)
+        ]
+        return cls(studies, cells)
 
 
 class Planner:

@@ -23,7 +23,7 @@ _DATA_CHANGED = (
 _NOISE_CHANGED = (
     "data changed in {}: the function, or the scale of its noise, is not the baseline's. For a "
     "Function of your own, version 0.1 took that scale from 2,000 extra runs, and it now comes "
-    "from the test runs. If the baseline is that old, save it again."
+    "from the test runs. If the baseline is that old, gate with pytest, or save it again."
 )
 _OTHER_EMULATOR = (
     "The emulator that scores the designs has the baseline's name but other settings, in {}. "
