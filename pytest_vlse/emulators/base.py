@@ -67,12 +67,7 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         With `include_noise` the sd is that of a new run, which is as noisy as those fitted.
         """
-        x = self._checked(X)
-        mean, sd = np.zeros(len(x)), np.zeros(len(x))
-        for rows in self._blocks(len(x)) if self.y_sd_ else ():
-            mean[rows], sd[rows] = self._mended(x[rows], return_std)
-            if return_std:
-                sd[rows] = self._widened(x[rows], sd[rows], include_noise)
+        mean, sd = self._standardized(self._checked(X), return_std, include_noise)
         mean = self.y_mean_ + self.y_sd_ * mean
         return (mean, self.y_sd_ * sd) if return_std else mean
 
@@ -83,16 +78,26 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The mean and sd at a block of points; the sd is ignored unless `with_sd`."""
         raise NotImplementedError
 
+    def _standardized(
+        self, x: Array, with_sd: bool, include_noise: bool = False
+    ) -> tuple[Array, Array]:
+        """The mean and sd of the standardized output, at any number of scaled points."""
+        mean, sd = np.zeros(len(x)), np.zeros(len(x))
+        for rows in self._blocks(len(x)) if self.y_sd_ else ():
+            mean[rows], sd[rows] = (
+                self._surface.predict(x[rows]) if self._surface else self._predict(x[rows], with_sd)
+            )
+            if with_sd:
+                sd[rows] = self._widened(x[rows], sd[rows], include_noise)
+        return mean, sd
+
     def _allow_for_grid(self, x: Array) -> None:
         """See to what lies between the levels of inputs that have few."""
         if not (levels := find_levels(x)):
             return
 
         def predict(points: Array, with_sd: bool = True) -> tuple[Array, Array]:
-            mean, sd = np.zeros((2, len(points)))
-            for rows in self._blocks(len(points)):
-                mean[rows], sd[rows] = self._mended(self._completed(points[rows]), with_sd)
-            return mean, sd
+            return self._standardized(self._completed(points), with_sd)
 
         if self._strays_on_grids:
             self._surface = replacement(levels, x, predict)
@@ -102,9 +107,6 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _completed(self, points: Array) -> Array:
         """Points of the unit cube, with any further columns that `_scaled` would give them."""
         return points
-
-    def _mended(self, x: Array, with_sd: bool) -> tuple[Array, Array | float]:
-        return self._surface.predict(x) if self._surface else self._predict(x, with_sd)
 
     def _widened(self, x: Array, sd: Array, include_noise: bool) -> Array:
         if self._gaps is not None:

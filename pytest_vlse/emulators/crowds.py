@@ -35,7 +35,7 @@ def average_quiet_crowds(x: Array, y: Array) -> tuple[Array, Array]:
 
 def find_crowds(x: Array, y: Array) -> Labels | None:
     """The number of each run's crowd; None if a random design could have as many close pairs."""
-    d = max(np.count_nonzero(x.max(axis=0)), 1)
+    d = max(int(np.count_nonzero(x.max(axis=0))), 1)
     radii = _RADII * len(x) ** (-1 / d)
     return _grouped(x, y, radii) if _is_crowded(x, d, radii[0]) else None
 
@@ -45,9 +45,10 @@ def _is_crowded(x: Array, d: int, radius: float) -> bool:
     if n <= _FEW_RUNS:  # A tree would cost a tenth of a small fit.
         distances = pdist(x, "chebyshev")
     else:
-        nearest = KDTree(np.unique(x, axis=0))
-        distances = nearest.query(nearest.data, [2], p=np.inf, distance_upper_bound=radius)[0]
-        distances = np.append(np.sort(distances.ravel())[::2], np.zeros(n - nearest.n))
+        tree = KDTree(np.unique(x, axis=0))
+        nearest = np.ravel(tree.query(tree.data, [2], p=np.inf, distance_upper_bound=radius)[0])
+        # Both runs of a pair report it. Repeats, which would slow the tree, are pairs too.
+        distances = np.append(np.sort(nearest)[::2], np.zeros(n - tree.n))
     close = np.sort(distances[distances < radius])
     if not len(close):
         return False
@@ -59,7 +60,7 @@ def _grouped(x: Array, y: Array, radii: Array) -> Labels:
     """Each crowd takes the widest radius within which its outputs agree."""
     tree, labels = KDTree(x), np.full(len(x), -1)
     # From the most crowded run outwards, so that no crowd is cut in two by one at its edge.
-    reach = tree.query(x, min(len(x), 8), p=np.inf)[0].clip(max=radii[0]).sum(axis=1)
+    reach = np.minimum(tree.query(x, min(len(x), 8), p=np.inf)[0], radii[0]).sum(axis=1)
     for run in np.argsort(reach, kind="stable"):
         if labels[run] < 0:
             for radius in radii:

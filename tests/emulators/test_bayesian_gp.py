@@ -153,7 +153,7 @@ def test_the_short_chains_on_many_runs_match_quadrature():
     found = np.log(BayesianGP(random_state=0).fit(x, y).thetas_[:, 0])
     grid = found.mean() + np.linspace(-0.3, 0.3, 61)
     logs = Kriging(x, (y - y.mean()) / y.std(ddof=1)).log_likelihood()(grid[:, None])
-    logs += grid - BayesianGP().prior_rate * np.exp(grid)
+    logs += norm(0, np.hypot(3, 3)).logpdf(grid)
     weights = np.exp(logs - logs.max())
     mean = np.average(grid, weights=weights)
     sd = np.average((grid - mean) ** 2, weights=weights) ** 0.5

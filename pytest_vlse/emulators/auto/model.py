@@ -80,9 +80,9 @@ class AutoGP(Emulator):
         """The root mean square of the sd across the inputs' ranges, over the outputs' sd."""
         if self._average is None:
             return 0.0
-        points = spread_like(self._x, np.random.default_rng(0).random((256, self._x.shape[1])))
-        sd = self._gaps.widen(points, self._average.predict(points, with_sd=True)[1])
-        return self._range * math.sqrt(np.mean(sd**2))
+        points, rng = np.zeros((256, self.n_features_in_)), np.random.default_rng(0)
+        points[:, self._varies] = spread_like(self._x, rng.random((256, self._x.shape[1])))
+        return math.sqrt(np.mean(self._standardized(points, with_sd=True)[1] ** 2))
 
     def _fit(self, x: Array, y: Array, rng: np.random.Generator) -> None:
         self._varies = np.flatnonzero(np.ptp(x, axis=0))
