@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: benchmark test lint docs gate baseline chen
+.PHONY: benchmark test lint docs reference gate baseline chen
 
 benchmark: $(VENV)/has-package  ## a real comparison, with its report
 	$(BIN)/pytest benchmarks/test_comparison.py -q -n auto --dist=worksteal --vlse-html
@@ -17,6 +17,9 @@ lint: $(VENV)/has-lint
 
 docs: $(VENV)/has-docs  ## the manual, as a site in site/
 	$(BIN)/mkdocs build --strict --quiet
+
+reference: $(VENV)/has-package  ## the manual's reference pages, from the docstrings
+	$(BIN)/python -m tools.reference
 
 gate: $(VENV)/has-package  ## the project's own GP against its committed baseline
 	$(BIN)/pytest benchmarks/test_gp.py -q --vlse-baseline=benchmarks/baseline.json

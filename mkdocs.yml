@@ -30,14 +30,19 @@ validation:
 nav:
   - Start:
       - index.md
+      - glossary.md
   - How to:
       - Benchmark a method:
           - models.md
+          - recipes.md
+          - choosing-functions.md
           - studies.md
           - comparing-designs.md
           - sequential-designs.md
+          - without-pytest.md
           - report.md
       - Use your own simulator:
+          - own-function.md
           - costly-simulators.md
           - several-outputs.md
           - gradients.md
@@ -51,8 +56,10 @@ nav:
           - tables.md
           - reading-tables.md
   - Explanations:
+      - cases.md
       - scores.md
       - gate.md
+      - table-advice.md
       - designs.md
       - papers.md
       - Emulators:
@@ -64,6 +71,13 @@ nav:
           - bass.md
           - more-emulators.md
   - Reference:
+      - reference-marker.md
+      - reference-pytest.md
+      - reference-commands.md
+      - reference-studies.md
+      - reference-functions.md
+      - reference-emulators.md
+      - reference-designs.md
       - reference.md
       - functions.md
   - contributing.md

@@ -31,75 +31,15 @@ FUNCTIONS = list(dict.fromkeys(f for name in SUITES for f in vlse.functions.suit
 INTRODUCTION = """\
 <!-- Written by benchmarks/difficulty.py. Edit that, or a formula's docstring, and rerun it. -->
 
-# Functions
+# Catalogue of functions
 
 The library has {count} functions: {of_vlse} from the Virtual Library of Simulation Experiments
-(VLSE; Surjanovic & Bingham, Simon Fraser University), and {others} from Maciel (2020) and Chen,
-Loeppky, Sacks & Welch (2016). The tests compare each VLSE function with values from the VLSE's own
-R code. Sections and citations are pointers, and were not checked against its web pages.
+(VLSE; Surjanovic & Bingham, Simon Fraser University), and {others} from [two papers](papers.md):
+Maciel (2020) and Chen, Loeppky, Sacks & Welch (2016). The tests compare each VLSE function with
+values from the VLSE's own R code. Sections and citations are pointers, and were not checked against
+its web pages.
 
-## Choosing functions
-
-```python
-import pytest_vlse as vlse
-
-f = vlse.functions.get("corner_peak", d=5, a=3)  # by name, with d and parameters
-y = f(f.from_unit([[0.5] * 5]))  # f takes native inputs of shape (m, d)
-
-thesis = vlse.functions.suite("maciel_designs")
-rough = vlse.functions.select(max_d=4, traits="multimodal", without="additive", difficulty="hard")
-
-
-@vlse.benchmark(functions=["quick", "ishigami", f, *rough])
-def test_mine(vlse_case): ...
-```
-
-`select` filters a suite (by default `all`), and raises an error if nothing is left. `vlse list` has
-a flag for each of its keywords, and `--names` prints a list for `--vlse-functions`.
-
-| keyword | flag | keeps functions |
-|---|---|---|
-| `suite` | `--suite` | of this suite, at its own d |
-| `d`, `min_d`, `max_d` | `--d`, `--min-d`, `--max-d` | with these numbers of inputs |
-| `traits` | `--traits` | with all of these traits |
-| `without` | `--without` | with none of these traits |
-| `difficulty` | `--difficulty` | of one of these grades |
-| `min_difficulty` | `--min-difficulty` | at least this difficult |
-| `max_difficulty` | `--max-difficulty` | at most this difficult |
-
-A library function has `name`, `d`, `inputs`, `lower`, `upper`, `parameters`, `traits`, `inert`,
-`sections`, `source` and `difficulty`. Reports and baselines know it by its d and its `label`, which
-is its name and the parameters that differ from their defaults, as in `corner_peak(a=3)`.
-
-## Your own function
-
-```python
-def deflection(x):  # (m, d) native inputs -> (m,) outputs
-    load, length = x.T
-    return load * length**3 / 3e4
-
-
-beam = vlse.Function("beam", deflection, lower=[100, 1], upper=[500, 4], traits=["multiplicative"])
-```
-
-It may have up to 1,000 inputs, and any words as traits. The formula gets a copy of many points at
-once; wrap a formula for one point as `lambda x: [formula(point) for point in x]`. An output of the
-wrong shape, or one that is not finite, fails the case with a message that names the function. Where
-the test outputs are constant, `nse` is empty and methods are still ranked by `rmspe`.
-
-A function may also bring its [`gradient`](gradients.md), a cheap version as
-[`low_fidelity`](two-fidelities.md), and the [`levels`](categories.md) of its categorical inputs.
-It may have [several outputs](several-outputs.md) and, if it is [costly](costly-simulators.md),
-a cache.
-
-## A function for each replicate
-
-A `Family` is one function to the report and the gate, but each replicate runs another member. The
-members share one box, and `vlse_case.function` is the replicate's own.
-
-```python
-draws = vlse.functions.Family("draws", lambda r: vlse.functions.get("gp_realization", seed=r))
-```
+[Choose functions](choosing-functions.md) shows how to pick from them, and `vlse list` prints them.
 
 ## Suites
 
@@ -128,12 +68,6 @@ constant, `difficulty` is `None`.
 `python benchmarks/difficulty.py` measures it again and rewrites this page.
 
 {grades}
-
-## Adding to the library
-
-Write a vectorised formula in a file of `pytest_vlse/functions/formulas/` and decorate it with
-`register`, giving its citation, box and traits. Add values from an independent source to
-`tests/functions/data/`, and run the command above.
 """
 
 

@@ -13,7 +13,7 @@ from pytest_vlse.errors import InputError
 
 USAGE_ERROR = 4
 # Each has a module in `commands` with `declare(parser)` and `run(arguments) -> exit code`.
-_COMMANDS = {
+COMMANDS = {
     "list": "show the functions, suites and methods",
     "report": "write a run's HTML page, PDF figures and LaTeX tables",
     "compare": "gate a run against a baseline",
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="vlse", description="Work with the benchmarks of pytest-vlse.")
     parser.add_argument("--version", action="version", version=f"pytest-vlse {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, purpose in _COMMANDS.items():
+    for name, purpose in COMMANDS.items():
         subparser = commands.add_parser(name, help=purpose, description=purpose)
         if words[:1] == [name]:  # Only this command's libraries are imported.
             try:

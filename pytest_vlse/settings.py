@@ -79,7 +79,9 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
     ] = "emulators"
     design: Annotated[
         str,
-        Keyword("In an emulator study, where the training inputs come from.", None, sweeps=True),
+        Keyword(
+            "In an emulator study, the design that gives the training inputs.", None, sweeps=True
+        ),
     ] = "lhd"
     emulator: Annotated[
         str,
@@ -108,7 +110,8 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
     noise: Annotated[
         float,
         Keyword(
-            "The sd of normal noise on training outputs, as a share of the function's sd.",
+            "The sd of normal noise on training outputs, as a share of the function's sd. For a "
+            "`Function` of your own, that is the sd of the case's test outputs.",
             partial(share, "0 or more, a share of the sd"),
             sweeps=True,
             caption="Gaussian noise was added to the training outputs, with a standard deviation "
@@ -118,7 +121,7 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
     gradients: Annotated[
         bool,
         Keyword(
-            "Whether the case has the gradient at each training input, as `dy_train`.",
+            "In an emulator study, whether the case has the gradient at each training input.",
             switch,
             caption="Emulators that use gradients were also given the exact gradient at each "
             "training input.",
@@ -127,7 +130,7 @@ class Settings(Struct, frozen=True, order=True, forbid_unknown_fields=True):
     low_fidelity: Annotated[
         str,
         Keyword(
-            'How many runs of the cheap version the case has, such as "20d", as `x_low`, `y_low`.',
+            'In an emulator study, how many runs of the cheap version a case has, such as "20d".',
             spelled_size,
             caption="Emulators that use two fidelities were also given ${value}$ noise-free runs "
             "of a low-fidelity version, at inputs that included the training inputs.",

@@ -12,7 +12,10 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN_ELSEWHERE = ("README.md", "models.md", "gradients.md", "two-fidelities.md", "categories.md")
+RUN_ELSEWHERE = (
+    *("README.md", "tutorial.md", "models.md", "recipes.md"),
+    *("gradients.md", "two-fidelities.md", "categories.md"),
+)
 _NAMED = r"# (\w+\.py)\n"  # the first line of an example that is a file
 
 
@@ -56,7 +59,7 @@ def succeed(command, folder):
 def test_the_examples_run(page, tmp_path):
     write_examples(page, tmp_path)
     if page.name == "report.md":
-        write_examples("docs/reference.md", tmp_path)
+        write_examples("docs/own-function.md", tmp_path)
     for command in commands(page):
         succeed(command, tmp_path)
     if script(page):
@@ -82,7 +85,7 @@ def test_the_readme_shows_real_output(tmp_path):
 
 
 def test_the_slurm_script_runs_and_resumes(tmp_path):
-    write_examples("docs/reference.md", tmp_path)
+    write_examples("docs/own-function.md", tmp_path)
     (job,) = blocks("docs/ci.md", "bash")
     slurm = {"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_COUNT": "2", "SLURM_CPUS_PER_TASK": "0"}
     for task, outcome in (("1", "10 passed"), ("2", "10 passed"), ("1", "no tests ran")):
@@ -103,3 +106,10 @@ def test_the_workflows_pass_actionlint(workflow, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([\w./-]+)[#)]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current(tmp_path):
+    succeed([sys.executable, "-m", "tools.reference", tmp_path], ROOT)
+    written = {page.name: page.read_text("utf-8") for page in tmp_path.iterdir()}
+    stored = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/reference-*.md")}
+    assert stored == written, "run make reference"

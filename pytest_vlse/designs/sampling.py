@@ -27,7 +27,7 @@ def lhd(n: int, d: int, rng: Seed = None) -> Array:
 
 @warms_up
 def sobol(n: int, d: int, rng: Seed = None) -> Array:
-    """The first n points of a scrambled Sobol' sequence, shape (n, d)."""
+    """The first n points of a scrambled Sobol' sequence, shape (n, d), for d up to 21,201."""
     n, d, rng = checked("sobol", n, d, rng, most_d=MOST_SOBOL_INPUTS)
     from scipy.stats import qmc
 
@@ -38,7 +38,7 @@ def sobol(n: int, d: int, rng: Seed = None) -> Array:
 
 @warms_up
 def halton(n: int, d: int, rng: Seed = None) -> Array:
-    """The first n points of a scrambled Halton sequence, shape (n, d)."""
+    """The first n points of a scrambled Halton sequence, shape (n, d), for d up to 1,000."""
     n, d, rng = checked("halton", n, d, rng, most_d=MOST_HALTON_INPUTS)
     from scipy.stats import qmc
 

@@ -159,6 +159,7 @@ class Function:
 
     @property
     def has_gradient(self) -> bool:
+        """Whether `gradient` can be called."""
         return self._gradient is not None
 
     def gradient(self, x: ArrayLike) -> Array:

@@ -6,26 +6,29 @@ from typing import Literal
 
 import pytest
 
-_SWITCHES = {
+SWITCHES = {
     "--vlse": "run the benchmarks; every other --vlse-* flag implies it",
     "--vlse-only": "leave the ordinary tests out",
     "--vlse-partial": "gate the cases that are on both sides, and count the rest",
-    "--vlse-prune": "with --vlse-save, drop baseline cases that did not run",
+    "--vlse-prune": "with --vlse-save, drop the cases that did not run; not on a selected subset",
     "--vlse-twice": "run each case twice, and name the methods whose scores do not repeat",
     "--vlse-plan": "count the cases, fits and simulator runs, and run nothing",
     "--vlse-keep": "store predictions in the report folder, for `vlse explain`",
     "--vlse-html": "write report.html too",
 }
-_VALUES = {
+VALUES = {
     "--vlse-functions": ("NAMES", "comma-separated suites or functions, in place of the marker's"),
     "--vlse-sizes": ("SIZES", "comma-separated sizes such as 10d,40, in place of the marker's"),
     "--vlse-replicates": ("N", "replicates for each cell, in place of the marker's"),
     "--vlse-seed": ("N", "the root seed of all data (default: 0)"),
-    "--vlse-save": ("FILE", "save the results as a baseline"),
+    "--vlse-save": ("FILE", "make or update a baseline; turns off the gate of vlse_baseline"),
     "--vlse-baseline": ("FILE", "fail on a regression against this baseline"),
     "--vlse-base": ("REV", "run this git revision too, and fail on a regression against it"),
     "--vlse-beside": ("PATH", "show a baseline's or report folder's scores too, and do not gate"),
-    "--vlse-report": ("DIR", "the report folder (default: a new one under .vlse/)"),
+    "--vlse-report": (
+        "DIR",
+        "the report folder, in which a finished run is replaced (default: a new one under .vlse/)",
+    ),
     "--vlse-resume": ("DIR", "continue the run in this report folder"),
     "--vlse-reference": (
         "NAME",
@@ -34,7 +37,7 @@ _VALUES = {
     "--vlse-shard": ("I/N", "run part I of N, counting from 1"),
 }
 INI_KEYS = {
-    "vlse_baseline": "the baseline that --vlse gates against, relative to this file",
+    "vlse_baseline": "the baseline of every --vlse run but a shard, relative to the ini file",
     "vlse_build": "the shell command that builds the checkout of --vlse-base",
     "vlse_share": "untracked files and folders, one a line, that --vlse-base needs too",
     "vlse_alpha": "the gate's false-alarm rate for a whole run (default: 0.01)",
@@ -49,8 +52,8 @@ _NUMBERS: dict[str, Literal["float", "int"]] = {
     "vlse_max_ratio": "float",
     "vlse_seed": "int",
 }
-VALUE_FLAGS = tuple(_VALUES)
-ALL = (*_SWITCHES, *_VALUES)
+VALUE_FLAGS = tuple(VALUES)
+ALL = (*SWITCHES, *VALUES)
 _DRY_RUNS = (
     *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
     *("help", "version", "markers", "cacheshow", "vlse_plan"),
@@ -59,9 +62,9 @@ _DRY_RUNS = (
 
 def declare(parser: pytest.Parser) -> None:
     group = parser.getgroup("vlse", "benchmarks of emulators and designs")
-    for flag, text in _SWITCHES.items():
+    for flag, text in SWITCHES.items():
         group.addoption(flag, action="store_true", default=None, help=text)
-    for flag, (metavar, text) in _VALUES.items():
+    for flag, (metavar, text) in VALUES.items():
         group.addoption(flag, metavar=metavar, help=text)
     for key, text in INI_KEYS.items():
         # From pytest 9, native TOML tables hold numbers, and each key must declare its type.

@@ -31,7 +31,7 @@ def benchmark(
 def benchmark(*tests: Any, **keywords: Any) -> Any:
     """Run a test on every case of a grid of functions, sizes and replicates.
 
-    Markers stacked on one test add their cases.
+    Markers stacked on one test add their cases, and `-m vlse_benchmark` selects all benchmarks.
 
     Parameters
     ----------
@@ -48,7 +48,8 @@ def benchmark(*tests: Any, **keywords: Any) -> Any:
         baseline has intervals, "interval_score". False makes the method a rival, which is ranked
         but neither saved nor gated.
     tolerance : default vlse_tolerance
-        The smallest relative change that counts.
+        The smallest relative change that counts: one number, or one for each gated score, such as
+        {"rmspe": 0.02, "seconds": 0.2}.
     """
     __tracebackhide__ = True
     mark = getattr(pytest.mark, MARK).with_args(**keywords)
@@ -62,7 +63,8 @@ def benchmark(*tests: Any, **keywords: Any) -> Any:
 def _documented(name: str) -> str:
     keyword = KEYWORDS[name]
     meaning = f"{keyword.meaning} A list is a sweep." if keyword.sweeps else keyword.meaning
-    return f"\n{name} : default {default_of(name)!r}\n    {meaning}"
+    default = None if default_of(name) == "" else default_of(name)
+    return f"\n{name} : default {default!r}\n    {meaning}"
 
 
 _OWN_DOC = inspect.cleandoc(benchmark.__doc__ or "")

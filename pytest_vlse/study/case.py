@@ -33,9 +33,15 @@ _FIT_TIMES = ("fit_seconds", "predict_seconds", "seconds")
 class Case:
     """One function, size and replicate.
 
+    A test scores a method with `record` or one of the `evaluate` methods, which return `Scores`.
+    Their `name` is by default the test's without `test_`, plus the ids of your own parameters, as
+    in `model[rbf]`. A test may record several names, and fails if it records none. A run fails if
+    two tests record one name for one case.
+
     Attributes
     ----------
     function : Function or Dataset
+        What is emulated.
     n, d : int
         The numbers of training runs and of inputs.
     replicate : int
@@ -119,6 +125,8 @@ class Case:
         metrics: Mapping[str, float] | None = None,
     ) -> Scores:
         """Score predictions at `x_test`, given in the function's units.
+
+        Give at most one kind of uncertainty: `sd`, `var`, `lower` with `upper`, or `draws`.
 
         Parameters
         ----------

@@ -72,10 +72,3 @@ def test_the_catalogue_page_is_current():
     page = runpy.run_path(str(ROOT / "benchmarks/difficulty.py"))["page"]()
     stored = (ROOT / "docs/functions.md").read_text(encoding="utf-8")
     assert stored.splitlines() == page.splitlines(), "run benchmarks/difficulty.py --page-only"
-
-
-def test_the_examples_on_the_page_run():
-    text = (ROOT / "docs/functions.md").read_text(encoding="utf-8")
-    made = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), made)
-    assert made["beam"]([300, 1]).tolist() == [0.01]

@@ -1,4 +1,4 @@
-"""Whole pytest runs: the examples of docs/models.md, and the files of extreme predictions."""
+"""Whole pytest runs: the manual's examples of models, and the files of extreme predictions."""
 
 import csv
 import json
@@ -14,8 +14,9 @@ import pytest
 
 import pytest_vlse as vlse
 
-PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = "".join((DOCS / name).read_text(encoding="utf-8") for name in ("models.md", "recipes.md"))
+BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGES, re.MULTILINE | re.DOTALL)
 EXAMPLES = {re.match(r"# test_(\w+)\.py\n", code)[1]: code for code in BLOCKS}
 NEEDS = {"smt": "smt", "egobox": "egobox", "gpy": "GPy", "pybass": "pyBASS", "mapie": "mapie"}
 NEEDS["botorch"] = "botorch"
@@ -76,13 +77,10 @@ def test_the_example_runs_and_predicts(examples, name):
     assert name in results.index, output
     row = results.loc[name]
     assert row.status == "ok", output
-    if name == "engine":
-        assert row.min_distance > 0.05
-    else:
-        assert row.nse > 0.6
-        assert row.ecp > 0.3
-        # An sd taken for a variance, or one in other units, would be far off.
-        assert row.interval_score < 12 * row.rmspe
+    assert row.nse > 0.6
+    assert row.ecp > 0.3
+    # An sd taken for a variance, or one in other units, would be far off.
+    assert row.interval_score < 12 * row.rmspe
 
 
 def test_zero_sd_and_infinite_bounds_give_valid_files(tmp_path, monkeypatch):

@@ -1,0 +1,1 @@
+"""Writes the manual's reference pages from the docstrings and declarations: `make reference`."""
