@@ -3,9 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from pytest_vlse.emulators import BayesianGP
+from pytest_vlse import designs, functions
+from pytest_vlse.emulators import GP, BayesianGP
 from pytest_vlse.emulators.bayesian_gp.kriging import Kriging
 from pytest_vlse.emulators.bayesian_gp.laplace import approximate
+from pytest_vlse.emulators.bayesian_gp.prior import log_prior
 from pytest_vlse.emulators.bayesian_gp.sampler import Shape, chain_lengths, sample
 from pytest_vlse.errors import InputError
 
@@ -54,6 +56,24 @@ def test_without_a_likelihood_the_chain_gives_the_prior(d, rate):
     for column in thetas.T:
         assert stats.kstest(column, stats.expon(scale=1 / rate).cdf).statistic < 0.05
     assert_allclose(np.corrcoef(thetas.T), np.eye(d), atol=0.1)
+
+
+def test_the_default_prior_is_normal_about_a_shared_level():
+    points = np.random.default_rng(0).normal(0, 4, (20, 5))
+    expected = stats.multivariate_normal(np.full(5, -np.log(5)), 9 + 9 * np.eye(5)).logpdf(points)
+    assert np.ptp(log_prior(points, None) - expected) < 1e-10
+
+
+@pytest.mark.parametrize("name", ["borehole", "piston", "wing_weight", "hartmann_6d"])
+def test_five_runs_an_input_are_enough(name):
+    function, rng = functions.get(name), np.random.default_rng(0)
+    x, new = designs.lhd(5 * function.d, function.d, rng), rng.random((300, function.d))
+    y, new_y = (function(function.from_unit(points)) for points in (x, new))
+    ours, plain = (
+        np.linalg.norm(model(random_state=0).fit(x, y).predict(new) - new_y)
+        for model in (BayesianGP, GP)
+    )
+    assert ours < 1.25 * plain
 
 
 @pytest.mark.parametrize("burn_in", [0, 400])
@@ -153,7 +173,7 @@ def test_the_short_chains_on_many_runs_match_quadrature():
     found = np.log(BayesianGP(random_state=0).fit(x, y).thetas_[:, 0])
     grid = found.mean() + np.linspace(-0.3, 0.3, 61)
     logs = Kriging(x, (y - y.mean()) / y.std(ddof=1)).log_likelihood()(grid[:, None])
-    logs += norm(0, np.hypot(3, 3)).logpdf(grid)
+    logs += stats.norm(0, np.hypot(3, 3)).logpdf(grid)
     weights = np.exp(logs - logs.max())
     mean = np.average(grid, weights=weights)
     sd = np.average((grid - mean) ** 2, weights=weights) ** 0.5
