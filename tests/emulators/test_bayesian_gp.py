@@ -64,7 +64,7 @@ def test_the_default_prior_is_normal_about_a_shared_level():
     assert np.ptp(log_prior(points, None) - expected) < 1e-10
 
 
-@pytest.mark.parametrize("name", ["borehole", "piston", "wing_weight", "hartmann_6d"])
+@pytest.mark.parametrize("name", ["borehole", "piston", "wing_weight", "hartmann_6"])
 def test_five_runs_an_input_are_enough(name):
     function, rng = functions.get(name), np.random.default_rng(0)
     x, new = designs.lhd(5 * function.d, function.d, rng), rng.random((300, function.d))
