@@ -67,6 +67,9 @@ def declare(parser: pytest.Parser) -> None:
     for flag, (metavar, text) in VALUES.items():
         group.addoption(flag, metavar=metavar, help=text)
     for key, text in INI_KEYS.items():
+        if key == "vlse_ignore":
+            parser.addini(key, text, "args")
+            continue
         # From pytest 9, native TOML tables hold numbers, and each key must declare its type.
         kind = _NUMBERS.get(key) if pytest.version_tuple[:1] >= (9,) else None
         parser.addini(key, text, kind, default="")

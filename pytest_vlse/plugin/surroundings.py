@@ -27,7 +27,7 @@ def note_start(config: pytest.Config, parser: pytest.Parser) -> None:
 
 
 def surroundings_of(config: pytest.Config) -> Surroundings:
-    ignored = tuple(str(config.getini("vlse_ignore")).split())
+    ignored = tuple(config.getini("vlse_ignore"))
     if (start := config.stash.get(_START, None)) is None:  # A conftest.py loaded this plugin.
         return Surroundings(ignored=ignored)
     options, ini_keys = _declared(start.parser)

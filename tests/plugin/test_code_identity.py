@@ -178,3 +178,11 @@ def test_a_notebook_that_resumes_with_other_code_cannot_save(project, old, new, 
     with pytest.warns(RuntimeWarning, match=f"mixes two versions of {name}"):
         exec(NOTEBOOK.replace(old, new), scope | {"resume": True})
     assert project.vlse("save", "out", "baseline.json")[0] == 1
+
+
+def test_the_ignored_names_may_be_a_toml_list(project):
+    project.delenv("PYTEST_ADDOPTS")
+    project.pytester.makepyprojecttoml('[tool.pytest.ini_options]\nvlse_ignore = ["SD", "HARM"]')
+    project.save("--vlse-report=out")
+    project.setenv("HARM", "9")
+    assert project.gate("--vlse-resume=out").ret == 0
