@@ -30,6 +30,7 @@ validation:
 nav:
   - Start:
       - index.md
+      - tutorial.md
       - glossary.md
   - How to:
       - Benchmark a method:

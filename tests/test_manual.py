@@ -84,6 +84,31 @@ def test_the_readme_shows_real_output(tmp_path):
     assert lines(blocks("README.md", "text")[0]) <= lines(done.stdout)
 
 
+def words_and_numbers(line):
+    """Without times, which differ from run to run."""
+    parts = re.split(r"(?<![\w.])(\d+(?:\.\d+)?)", re.sub(r" +[\d.]+ m?s\b", "", line))
+    return [part.split() for part in parts[::2]], [float(number) for number in parts[1::2]]
+
+
+def test_the_tutorial_shows_real_output(tmp_path):
+    write_examples("docs/tutorial.md", tmp_path)
+    example = tmp_path / "test_emulator.py"
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    for language, block in re.findall(r"^```(console|diff)\n(.*?)^```", page, re.M | re.S):
+        first, *rest = block.splitlines()
+        if language == "diff":
+            assert first[1:] in example.read_text()
+            example.write_text(example.read_text().replace(first[1:], rest[0][1:]))
+            continue
+        done = run(["bash", "-c", first.removeprefix("$ ")], tmp_path)
+        assert done.returncode == ("Gate failed" in block), done.stdout + done.stderr
+        printed = [words_and_numbers(line) for line in done.stdout.splitlines()]
+        for line in set(rest) - {"", "..."}:
+            words, numbers = words_and_numbers(line)
+            # Another processor rounds differently, and can send a fit to another optimum.
+            assert (words, pytest.approx(numbers, rel=0.1)) in printed, f"{line}\n{done.stdout}"
+
+
 def test_the_slurm_script_runs_and_resumes(tmp_path):
     write_examples("docs/own-function.md", tmp_path)
     (job,) = blocks("docs/ci.md", "bash")
@@ -106,6 +131,14 @@ def test_the_workflows_pass_actionlint(workflow, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([\w./-]+)[#)]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_index_leads_to_every_page():
+    def linked_from(name):
+        return set(re.findall(r"]\(([\w-]+\.md)", (ROOT / "docs" / name).read_text("utf-8")))
+
+    pages = {page.name for page in ROOT.glob("docs/*.md")} - {"index.md"}
+    assert pages - linked_from("index.md") - linked_from("emulators.md") == set()
 
 
 def test_the_reference_is_current(tmp_path):
