@@ -11,6 +11,7 @@ theme:
       scheme: default
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+extra_css: [site.css]
 
 # Only syntax that GitHub renders too, with GitHub's anchors.
 markdown_extensions:
@@ -29,7 +30,7 @@ validation:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - tutorial.md
       - glossary.md
   - How to:
@@ -72,13 +73,13 @@ nav:
           - bass.md
           - more-emulators.md
   - Reference:
-      - reference-marker.md
-      - reference-pytest.md
-      - reference-commands.md
-      - reference-studies.md
-      - reference-functions.md
-      - reference-emulators.md
-      - reference-designs.md
+      - The marker and the case: reference-marker.md
+      - pytest flags and ini keys: reference-pytest.md
+      - The vlse command: reference-commands.md
+      - Running and reading a study: reference-studies.md
+      - Functions and data sets: reference-functions.md
+      - Emulator classes: reference-emulators.md
+      - Design functions: reference-designs.md
       - reference.md
-      - functions.md
+      - Catalogue of functions: functions.md
   - contributing.md
