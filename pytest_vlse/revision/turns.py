@@ -4,7 +4,6 @@ Even CPU time drifts by half within seconds on a shared machine, and by more for
 for other. So no yardstick can correct it, but its next few milliseconds are much like its last.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
@@ -13,9 +12,7 @@ from typing import NamedTuple
 from pytest_vlse.results.record import Key, Pair
 from pytest_vlse.scores import SHORTEST_SECONDS
 
-MOST_REPEATS = 3
-_CHEAP_SECONDS = 0.03  # Up to this, a case is repeated anyway,
-_COSTLY_SECONDS = 30  # and past this, never.
+_CHEAP_SECONDS, _COSTLY_SECONDS = 0.02, 30
 
 Timer = Callable[[str], Mapping[str, float]]  # from a test to the seconds of each of its methods
 Times = dict[Key, tuple[float, float]]  # before and now
@@ -54,23 +51,35 @@ def _timed(wanted: Iterable[Wanted], timers: Sequence[Timer]) -> Times:
         tests[each.pair.before.test, each.pair.after.test].append(each)
     times: Times = {}
     for turn, (names, methods) in enumerate(tests.items()):
-        times |= _least(names, methods, timers, turn)
+        times |= _typical(names, methods, timers, turn)
     return times
 
 
-def _least(names: Sequence[str], wanted: list[Wanted], timers: Sequence[Timer], turn: int) -> Times:
-    """Each side's least time, as disturbances only ever add to it. The sides swap places."""
-    least = {each.pair.after.key: [math.inf, math.inf] for each in wanted}
-    for repeat in range(MOST_REPEATS):
-        for side in (0, 1) if (turn + repeat) % 2 else (1, 0):
-            seconds = timers[side](names[side])
-            for key, both in least.items():
-                both[side] = min(both[side], seconds[key[0]])
-        cost = sum(map(max, least.values()))
+def _typical(
+    names: Sequence[str], wanted: list[Wanted], timers: Sequence[Timer], turn: int
+) -> Times:
+    """The pair of times whose ratio is the median of a few repeats. The sides swap places."""
+    repeats: list[dict[int, Mapping[str, float]]] = []
+    times: Times = {}
+    count = 1
+    while len(repeats) < count:
+        for number in range(len(repeats), count):
+            order = (0, 1) if (turn + number) % 2 else (1, 0)
+            repeats.append({side: timers[side](names[side]) for side in order})
+        for each in wanted:
+            method = each.pair.after.method
+            found = [(repeat[0][method], repeat[1][method]) for repeat in repeats]
+            times[each.pair.after.key] = sorted(found, key=lambda both: ratio(*both))[count // 2]
+        ratios = (ratio(*times[each.pair.after.key]) for each in wanted)
         differ = any(
-            each.is_doubtful(max(found := ratio(*least[each.pair.after.key]), 1 / found))
-            for each in wanted
+            each.is_doubtful(max(r, 1 / r)) for each, r in zip(wanted, ratios, strict=True)
         )
-        if cost > (_COSTLY_SECONDS if differ else _CHEAP_SECONDS):
-            break
-    return {key: (before, now) for key, (before, now) in least.items()}
+        count = _repeats(sum(map(max, times.values())), differ=differ)
+    return times
+
+
+def _repeats(seconds: float, *, differ: bool) -> int:
+    """An odd number. Short times are the noisiest, and the cheapest to take again."""
+    if seconds < _CHEAP_SECONDS:
+        return 9 if differ else 3
+    return 3 if differ and seconds < _COSTLY_SECONDS else 1

@@ -325,3 +325,17 @@ def test_the_ini_settings_change_a_verdict_and_a_looser_one_is_named(project, se
     result = project.gate("-o", f"vlse_{setting}")
     assert result.ret == 0
     assert f"Loosened since the baseline: vlse_{setting.partition('=')[0]}" in result.text
+
+
+def test_seconds_are_saved_by_no_baseline_and_so_fail_its_gate(project):
+    project.write(
+        '@vlse.benchmark(**GRID, gate=["rmspe", "seconds"])\ndef test_a(vlse_case): guess(vlse_case)'
+    )
+    assert project.save().ret == 0
+    assert '"timing"' not in project.baseline.read_text()
+    result = project.gate()
+    assert (result.ret, "Use --vlse-base=REV" in result.text) == (1, True)
+    assert project.gate("--vlse-partial").ret == 0
+    result = project.gate("--vlse-base=HEAD")
+    assert (result.ret, "Give one" in result.text) == (4, True)
+    assert project.run("--vlse-base=nowhere", "--collect-only").ret == 0

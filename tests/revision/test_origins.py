@@ -4,12 +4,18 @@ import os
 import subprocess
 import sys
 import zipfile
+from itertools import count
+from pathlib import Path
 
 import pytest
 
 from pytest_vlse.errors import InputError
+from pytest_vlse.results import journal
+from pytest_vlse.results.code.names import digest
+from pytest_vlse.results.run import Code
 from pytest_vlse.revision import git
 from pytest_vlse.revision.processes import finished
+from pytest_vlse.revision.store import MOST_RUNS, Store
 from pytest_vlse.revision.workspace import Workspace, check_build
 
 ASK = "import mine.which; print(mine.which.SIDE)"
@@ -193,3 +199,32 @@ def test_revisions_and_their_remedies(changed, tmp_path):
     ]:
         with pytest.raises(InputError, match=remedy):
             git.resolve(folder, name)
+
+
+def test_a_stored_run_serves_only_the_same_settings_libraries_and_variables(tmp_path, monkeypatch):
+    made = tmp_path / "made"
+    helper = tmp_path / "outside/helper.py"
+    helper.parent.mkdir()
+    helper.write_text("A = 1")
+    monkeypatch.syspath_prepend(helper.parent)
+    run = journal.read(Path(__file__).parents[1] / "results/data/report-2")
+    run.add(Code({"helper.py (imported)": digest(helper)}))
+    journal.write(made, run)
+    numbers = count()
+
+    def is_stored(*settings):
+        return Store(tmp_path, settings).fetch(tmp_path / str(next(numbers))) is not None
+
+    Store(tmp_path, ["commit"]).keep(run, made)
+    assert (is_stored("commit"), is_stored("commit", "-kwave")) == (True, False)
+    with monkeypatch.context() as patch:
+        patch.setenv("SOLVER", "other")
+        assert not is_stored("commit")
+    helper.write_text("A = 2")
+    assert not is_stored("commit")
+    helper.write_text("A = 1")
+    (helper.parent / "solver-2.dist-info").mkdir()
+    assert not is_stored("commit")
+    for commit in range(MOST_RUNS + 2):
+        Store(tmp_path, [str(commit)]).keep(run, made)
+    assert len(list((tmp_path / ".vlse/bases").iterdir())) == MOST_RUNS
