@@ -1,6 +1,6 @@
 """How often the gate on CPU time fails unchanged code, and code that is 1.5 times slower.
 
-    python benchmarks/speed_calibration.py [--seconds 120] [--trials 200] [--replay]
+    python benchmarks/speed_calibration.py [--seconds 110] [--trials 200] [--replay]
 
 It records real timings while another core is busy and idle by turns. Each trial replays them from
 a random moment through the shipped rule. The exit status is 1 if a row by turns leaves its bounds.
@@ -22,7 +22,7 @@ CHANGES = ((1.0, Rules()), (1.5, Rules(alpha=Rules().alpha / 3)))
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=120, help="of recording")
+    parser.add_argument("--seconds", type=float, default=110, help="of recording")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--tapes", type=Path, default=Path(".vlse/calibration/timings.npz"))
     parser.add_argument("--replay", action="store_true", help="use the last recording")

@@ -112,11 +112,11 @@ def test_the_tutorial_shows_real_output(tmp_path):
 def test_the_slurm_script_runs_and_resumes(tmp_path):
     write_examples("docs/own-function.md", tmp_path)
     (job,) = blocks("docs/ci.md", "bash")
-    slurm = {"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_COUNT": "2", "SLURM_CPUS_PER_TASK": "0"}
+    command = ["bash", "-c", job.replace("16", "2"), "job.sh", "study"]
     for task, outcome in (("1", "10 passed"), ("2", "10 passed"), ("1", "no tests ran")):
-        done = run(["bash", "-c", job], tmp_path, SLURM_ARRAY_TASK_ID=task, **slurm)
+        done = run(command, tmp_path, SLURM_ARRAY_TASK_ID=task, SLURM_CPUS_PER_TASK="0")
         assert (done.returncode, outcome in done.stdout) == (0, True)
-    assert run(["vlse", "merge", "shards/7/1", "shards/7/2", "-o", "all"], tmp_path).returncode == 0
+    assert run(["vlse", "merge", "study/1", "study/2", "-o", "all"], tmp_path).returncode == 0
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
+from pytest_vlse.analysis.gate.speed import SPEED
 from pytest_vlse.errors import InputError, counted, first_few
 from pytest_vlse.plugin.launching import Launcher
 from pytest_vlse.plugin.options import Options, ini
@@ -42,6 +43,7 @@ class Base:
         root, names = config.rootpath.resolve(), ini(config, "vlse_share").splitlines()
         self._shared = [root / name for name in map(str.strip, names) if name]
         self._is_reused = False
+        self._notes: list[str] = []
 
     def obtain(self) -> None:
         """Run the base, or fetch its results. Raises InputError if they cannot serve."""
@@ -82,7 +84,9 @@ class Base:
             try:
                 retiming.take(wanted, self.run, recorder)
             except InputError as error:
-                self.objections.append(f"The two sides could not be timed. {error}")
+                is_gated = any(SPEED in each.pair.after.policy.metrics for each in wanted)
+                told = self.objections if is_gated else self._notes
+                told.append(f"The two sides could not be timed by turns. {error}")
         self.findings = retiming.findings
         if self._is_reused:
             _forget_times(self.run)
@@ -95,6 +99,7 @@ class Base:
     def remarks(self) -> Iterator[str]:
         how = "with the accuracy of an earlier run" if self._is_reused else "run on this machine"
         yield f"The base is {self.revision}, {how}."
+        yield from self._notes
         if ahead := self.revision.commits_not_in_head():
             yield (
                 f"It has {counted(ahead, 'commit')} that this branch lacks, whose gains count as "
@@ -137,7 +142,15 @@ class Base:
         )
 
     def _check_install(self, now: Run) -> None:
-        """An installed copy that is out of date would hide the very change that is to be gated."""
+        """Object where the two sides differ by how they are installed, and not by their code."""
+        # A base may well fall back on plain Python, and so seem the slower.
+        if unbuilt := first_few(
+            self._workspace.unbuilt(now.code().keys() - self.run.code().keys())
+        ):
+            self.objections.append(
+                f"This run used the compiled {unbuilt}, and the base ran without. Give the command "
+                "that builds it in the ini key vlse_build."
+            )
         for copy in self._workspace.copies:
             if outdated := first_few(copy.outdated(self.revision.top, now.code())):
                 self.objections.append(

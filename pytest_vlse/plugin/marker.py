@@ -46,10 +46,10 @@ def benchmark(*tests: Any, **keywords: Any) -> Any:
     gate : default True
         The gated scores, such as ["rmspe", {"my_loss": "lower"}]. True is "rmspe" and, where the
         baseline has intervals, "interval_score". False makes the method a rival, which is ranked
-        but neither saved nor gated.
+        but neither saved nor gated. "seconds" gates CPU time, between two runs on one machine.
     tolerance : default vlse_tolerance
         The smallest relative change that counts: one number, or one for each gated score, such as
-        {"rmspe": 0.02, "seconds": 0.2}.
+        {"rmspe": 0.02, "seconds": 0.2}. Unless it is named, "seconds" has at least 0.2.
     """
     __tracebackhide__ = True
     mark = getattr(pytest.mark, MARK).with_args(**keywords)

@@ -4,6 +4,7 @@ Even CPU time drifts by half within seconds on a shared machine, and by more for
 for other. So no yardstick can correct it, but its next few milliseconds are much like its last.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
@@ -13,6 +14,7 @@ from pytest_vlse.results.record import Key, Pair
 from pytest_vlse.scores import SHORTEST_SECONDS
 
 _CHEAP_SECONDS, _COSTLY_SECONDS = 0.02, 30
+_OVERHEAD_SECONDS = 0.1
 
 Timer = Callable[[str], Mapping[str, float]]  # from a test to the seconds of each of its methods
 Times = dict[Key, tuple[float, float]]  # before and now
@@ -63,6 +65,7 @@ def _typical(
     times: Times = {}
     count = 1
     while len(repeats) < count:
+        start = time.perf_counter()
         for number in range(len(repeats), count):
             order = (0, 1) if (turn + number) % 2 else (1, 0)
             repeats.append({side: timers[side](names[side]) for side in order})
@@ -74,7 +77,9 @@ def _typical(
         differ = any(
             each.is_doubtful(max(r, 1 / r)) for each, r in zip(wanted, ratios, strict=True)
         )
-        count = _repeats(sum(map(max, times.values())), differ=differ)
+        # A test may spend far more on its simulator than on the fit that is timed.
+        waited = (time.perf_counter() - start) / (2 * count) - _OVERHEAD_SECONDS
+        count = _repeats(max(sum(map(max, times.values())), waited), differ=differ)
     return times
 
 

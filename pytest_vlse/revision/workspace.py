@@ -7,11 +7,12 @@ import shutil
 import site
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pytest_vlse.errors import InputError, first_few
 from pytest_vlse.results import shell
+from pytest_vlse.results.code.names import BUILT_ON, IMPORTED
 from pytest_vlse.revision import checkout, git, installs, redirect, strays
 from pytest_vlse.revision.processes import Place, finished, last_lines
 
@@ -75,6 +76,16 @@ class Workspace:
         top = self.revision.top
         tracked = {top / name for name in git.listed(top, "--recurse-submodules")}
         return strays.check(self._home, self._paths, tracked)
+
+    def unbuilt(self, used: Iterable[str]) -> Iterator[str]:
+        """Among the names of a run's code, the project's compiled files that the base lacks."""
+        installed = {module.name for copy in self.copies for module in copy.modules}
+        for name in used if not self._command else ():
+            if BUILT_ON in name:
+                file = Path(name.partition(BUILT_ON)[0].removesuffix(IMPORTED)).name
+                untracked = git.listed(self.revision.top, "--others", f"*{file}")
+                if file in installed or any("site-packages" not in path for path in untracked):
+                    yield file
 
     def what_it_lacks(self) -> str:
         """The likely remedy for a base that fails where the work tree does not."""

@@ -329,7 +329,8 @@ def test_the_ini_settings_change_a_verdict_and_a_looser_one_is_named(project, se
 
 def test_seconds_are_saved_by_no_baseline_and_so_fail_its_gate(project):
     project.write(
-        '@vlse.benchmark(**GRID, gate=["rmspe", "seconds"])\ndef test_a(vlse_case): guess(vlse_case)'
+        '@vlse.benchmark(**GRID, gate=["rmspe", "seconds"])\ndef test_a(vlse_case):'
+        " guess(vlse_case)"
     )
     assert project.save().ret == 0
     assert '"timing"' not in project.baseline.read_text()

@@ -1,7 +1,9 @@
 """pytest --vlse-base, from the outside."""
 
+import _ctypes
 import json
 import os
+import shutil
 import signal
 import time
 
@@ -119,6 +121,22 @@ def test_a_stale_installed_copy_cannot_pass_for_the_work_tree(repository):
     status, output = repository.gate()
     assert status == 1, output
     assert "imported an installed copy of mine/model.py, which differs" in output
+
+
+@pytest.mark.skipif(not hasattr(_ctypes, "__file__"), reason="needs a compiled module's file")
+def test_a_base_that_falls_back_for_want_of_a_build_cannot_pass(installed):
+    optional = """
+        import ctypes, pathlib
+        from mine.model import Model
+        if (built := pathlib.Path(__file__).with_name("fast.so")).exists():
+            ctypes.CDLL(built)
+    """
+    installed.write("src/mine/__init__.py", optional)
+    installed.commit()
+    shutil.copy(_ctypes.__file__, installed.path / "src/mine/fast.so")
+    status, output = installed.gate()
+    assert status == 1, output
+    assert "used the compiled fast.so, and the base ran without" in output
 
 
 def test_shards_each_run_their_part_of_the_base(installed):
