@@ -79,7 +79,8 @@ def profiles(losses: Losses, factors: Array) -> Array:
     """
     excess = np.sort(excess_over_best(losses), axis=1)
     counts = [row.searchsorted(np.log(factors) + 1e-9, "right") for row in excess]
-    return np.array(counts, float) / float(len(losses.cell_of))
+    shares: Array = np.array(counts) / len(losses.cell_of)
+    return shares
 
 
 def excess_over_best(losses: Losses) -> Array:

@@ -26,7 +26,7 @@ _MOST_NAMED = 6  # More functions are left to their table.
 def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str:
     """LaTeX: each league's study and its analysis, and then the software."""
     run = contents.summary.run
-    paragraphs = []
+    paragraphs: list[str] = []
     for chapter in contents.chapters:
         used = {(field.cell.function, field.cell.d) for field in chapter.league.fields}
         library = [
