@@ -3,7 +3,7 @@
     python benchmarks/claims_calibration.py [REFERENCE]
 
 Made-up studies go through the report's own averaging, estimates and correction. Real log ratios
-come from REFERENCE, anything that --vlse-reference takes (default: maciel). Its functions are
+come from REFERENCE, anything that --vlse-reference takes (default: survey). Its functions are
 drawn with replacement, so each pair's mean over all of them is the truth. Swapping the two
 methods' names at random on each function makes them equal.
 """
@@ -17,7 +17,7 @@ import numpy as np
 from pytest_vlse.analysis.estimates import ALPHA, estimate, holm
 from pytest_vlse.analysis.losses import Losses, losses_of
 from pytest_vlse.arrays import Array
-from pytest_vlse.results import reference
+from pytest_vlse.results import reference, survey
 from pytest_vlse.results.record import Cell
 from pytest_vlse.settings import Settings
 
@@ -81,7 +81,11 @@ def resample(ratios: Array, functions: int, rng: np.random.Generator) -> tuple[f
 
 
 def real_ratios(name: str) -> Array:
-    losses = losses_of(reference.read(name, Path.cwd()), "rmspe")
+    is_survey = name == survey.NAME
+    records = (
+        survey.Survey("emulators").records() if is_survey else reference.read(name, Path.cwd())
+    )
+    losses = losses_of(records, "rmspe")
     ratios = losses.by_function(losses.log_ratios(*np.triu_indices(len(losses.methods), 1)))
     return ratios[~np.isnan(ratios).any(axis=1)]
 
@@ -103,4 +107,4 @@ def _entries(found: list[tuple[float, float]]) -> str:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else "maciel")
+    main(sys.argv[1] if sys.argv[1:] else survey.NAME)

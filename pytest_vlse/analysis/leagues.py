@@ -73,6 +73,11 @@ class League:
     def clocks(self) -> list[Clock]:
         return clocks_of(self.fields)
 
+    def spans(self, other: "League") -> bool:
+        """Whether it has all the methods and cells of `other`, which has only more replicates."""
+        cells = {field.cell for field in self.fields}
+        return {*other.methods} <= {*self.methods} and all(f.cell in cells for f in other.fields)
+
     def first_record(self, method: str) -> Record:
         return next(field.records[method][0] for field in self.fields if method in field.records)
 
@@ -184,7 +189,8 @@ def leagues(fields: Iterable[Field], score: str = "rmspe") -> list[League]:
         home.methods.update(field.methods)
         home.fields[field.cell] = field
     found = [group.league(score) for alike in groups.values() for group in alike]
-    return sorted(found, key=lambda league: (-len(league.fields), league.settings, league.methods))
+    found.sort(key=lambda league: (league.settings, league.methods))
+    return sorted(found, key=lambda league: (-len(league.fields), -len(league.methods)))
 
 
 class _Group(NamedTuple):

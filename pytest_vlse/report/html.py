@@ -53,7 +53,8 @@ def _headline(contents: Contents) -> str:
         return headline(contents.verdict)
     if not contents.chapters:
         return "Nothing is ranked yet."
-    if len(contents.chapters) > 1:
+    first, *others = contents.chapters
+    if not all(first.league.spans(other.league) for other in others):
         return f"{len(contents.chapters)} leagues, each ranked on its own cases."
-    finding = contents.chapters[0].finding
+    finding = first.finding
     return finding if contents.summary.run.finished else f"So far, {finding}"

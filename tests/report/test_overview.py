@@ -105,7 +105,7 @@ def test_crps_and_coverage_leave_out_a_method_without_intervals(charts):
     assert charts["crps"].finding.startswith(
         "The CRPS of mine was higher than that of quick (ratio 4"
     )
-    assert charts["coverage"].finding.endswith("was 80% for mine and 80% for quick.")
+    assert charts["coverage"].finding.endswith("was 82% for mine and 82% for quick.")
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,12 @@ def test_a_leagues_figures_name_the_settings_that_set_it_apart(page_of, study, l
         assert all(caption.endswith(f" Settings: {setting}.") for caption in captions)
 
 
+def test_the_league_of_all_methods_leads_when_some_have_more_replicates(page_of, cell_records):
+    page = page_of(cell_records("a", rmspe=[1] * 5) + cell_records("b", rival=True, rmspe=[2] * 3))
+    assert headline(page) == "a is best on RMSPE for f only, over 3 paired replicates."
+    assert "League 2" in page
+
+
 def test_an_unfinished_run_says_so(page_of, cell_records):
     page = page_of(cell_records("a", rmspe=[1, 2, 3]), unrun=1)
     assert headline(page).startswith("So far")

@@ -24,6 +24,7 @@ from pytest_vlse.report.text import findings
 
 _LINE = 0.125  # the height of a label, in inches
 _MOST_LABELLED = 30
+_MOST_REACH = 2
 _TIME_TITLES = {
     "local": "Seconds to {}",
     "relative": "CPU time to {} / gp's",
@@ -68,18 +69,22 @@ def _draw(
     spots: dict[str, Array], untimed: dict[str, float], looks: Palette, titles: tuple[str, str]
 ) -> Figure:
     """A spot has a row for time and one for loss: the mean, then the quartiles."""
-    height = 3.6 if are_many(spots) else 2.6
+    height = 4.2 if are_many(spots) else 2.6
     sheet = Sheet(WIDTH, height + 0.55, {method: looks[method] for method in untimed})
     size = np.array([sheet.width - 0.85, height])
     axes = sheet.axes(0.7, 0.1, *size)
     values = np.array(list(spots.values()))
-    shown = values[:, 0].ravel(), np.append(values[:, 1], list(untimed.values()))
+    # The long bars of poor methods may run off the axes, or they would squeeze the good ones.
+    near = values.clip(values[..., :1] / _MOST_REACH, values[..., :1] * _MOST_REACH)
+    shown = near[:, 0].ravel(), np.append(near[:, 1], list(untimed.values()))
     for axis, numbers in zip((axes.xaxis, axes.yaxis), shown, strict=True):
         Scale(numbers.min(), max(numbers.max(), 2.2 * numbers.min()), log=True).apply(axis)
     axes.set(xlabel=titles[0], ylabel=titles[1])
     for method, level in untimed.items():
         colour, marker = looks[method]
-        axes.plot(axes.get_xlim(), [level] * 2, ":", color=colour, marker=marker, clip_on=False)
+        axes.plot(
+            axes.get_xlim(), [level] * 2, ":", color=colour, marker=marker, lw=1, clip_on=False
+        )
     centres = values[:, :, 0]
     front = pareto_front(centres)
     x, y = centres[front].T

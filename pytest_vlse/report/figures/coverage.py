@@ -1,6 +1,5 @@
 """How often each method's intervals hold the truth, beside their nominal level."""
 
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
@@ -33,20 +32,21 @@ def coverage_charts(prefix: str, league: League, looks: Palette, subject: str) -
     panels = [Panel(name, panel, scale, level) for name, panel in values.items()]
     caption = (
         f"Coverage of the nominal {level * 100:g}% intervals (dashed). Each dot is a function: "
-        "the median of its replicates averaged over its sizes; boxes span the quartiles. Left of "
+        "the mean over its cases. Boxes span the quartiles, with a marker at the median. Left of "
         "the line, intervals are too short."
     )
     footer = "Share of test outputs inside the interval"
     draw = partial(row_figure, panels, looks, boxes_with_dots, footer=footer)
-    medians = {row.method: row.coverage for row in league.overall() if row.method in looks}
+    medians = {method: float(np.median(_coverages(league.fields, method))) for method in looks}
     finding = findings.coverage(level, medians, subject)
     yield Chart(f"{prefix}coverage", caption, draw, finding=finding)
 
 
 def _coverages(fields: list[Field], method: str) -> Array:
-    medians = defaultdict(list)
+    """The mean on each function. A median would hide the cases in which intervals collapse."""
+    shares = defaultdict(list)
     for field in fields:
-        standing = field.standings.get("ecp", {}).get(method)
-        if standing and not math.isnan(standing.median):
-            medians[field.cell.function].append(standing.median)
-    return np.array([statistics.fmean(values) for values in medians.values()])
+        for record in field.records.get(method, ()):
+            if record.status == "ok" and "ecp" in record.scores:
+                shares[field.cell.function].append(record.scores["ecp"])
+    return np.array([statistics.fmean(values) for values in shares.values()])

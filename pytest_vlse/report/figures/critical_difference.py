@@ -35,11 +35,12 @@ def _draw(found: MeanRanks, looks: Palette) -> Figure:
     first_name = _BAR * len(cliques) + 0.2
     height = first_name + _NAME * (half - 0.4)
     sheet = Sheet(max(WIDTH, 2 * margin + 2.5), height + 0.62, {})
-    axes = sheet.axes(margin, 0.58, sheet.width - 2 * margin, height)
+    width = sheet.width - 2 * margin
+    axes = sheet.axes(margin, 0.58, width, height)
     axes.set(xlim=(1, count), ylim=(height, 0), yticks=[])
     axes.spines[:].set_visible(False)
     axes.spines["top"].set(visible=True, color=INK)
-    ticks = MaxNLocator(20, integer=True).tick_values(1, count)
+    ticks = MaxNLocator(round(4.5 * width), integer=True).tick_values(1, count)
     axes.set_xticks([tick for tick in ticks if 1 <= tick <= count])
     axes.tick_params(top=True, labeltop=True, bottom=False, labelbottom=False, length=3)
     overhang = 0.02 * (count - 1)

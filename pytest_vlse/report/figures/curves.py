@@ -15,7 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from pytest_vlse.arrays import Array
-from pytest_vlse.report.figures.lettering import inches, label
+from pytest_vlse.report.figures.lettering import POINTS, inches, label
+from pytest_vlse.report.figures.method_rows import thin_labels
 from pytest_vlse.report.figures.palette import Look, Palette
 from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.figures.sheet import (
@@ -79,19 +80,21 @@ def apart(panel: Lines, across: Axis, up: Axis, looks: Palette, focus: str | Non
     sheet = Sheet(WIDTH, rows * step + 0.42, {}, panel.title)
     width = (sheet.width - _LEFT) / columns - 0.1
     heights = {method: up.scale.place(values) for method, values in panel.heights.items()}
+    names = {method: label(method, 26) for method in looks}
+    size = min(7.5, POINTS * (width + 0.05) / max(map(inches, names.values())))
     others = [np.column_stack([panel.x, values]) for values in heights.values()]
     for index, (method, look) in enumerate(looks.items()):
         row, column = divmod(index, columns)
         axes = sheet.axes(_LEFT + column * (width + 0.1), 0.22 + row * step, width, height)
         _frame(axes, across, up, is_leftmost=column == 0)
-        axes.tick_params(labelsize=7, labelbottom=index + columns >= len(looks))
         axes.add_collection(LineCollection(others, color=_BACKGROUND, lw=0.6), autolim=False)
         if focus in looks and focus != method:
             axes.plot(panel.x, heights[focus], color=looks[focus].colour, lw=0.9, ls=":")
         _line(axes, panel.x, heights[method], Look(look.colour, "o"), ms=3.2)
-        note = panel.notes.get(method, "")
-        axes.set_title(label(method, round(15 * (width - inches(note)))), size=7.5, pad=3)
-        axes.set_title(note, loc="right", size=7.5, pad=3)
+        axes.set_title(names[method], size=size, pad=3)
+        axes.text(0.04, 0.06, panel.notes.get(method, ""), transform=axes.transAxes, size=7.5)
+        thin_labels(axes, width + 0.1)
+        axes.tick_params(labelsize=7, labelbottom=index + columns >= len(looks))
     sheet.footer(across.title, _LEFT)
     sheet.figure.supylabel(up.title, x=0.008, size=8)
     return sheet.figure

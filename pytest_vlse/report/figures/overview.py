@@ -25,7 +25,7 @@ def overview_charts(
 ) -> Iterator[Chart]:
     """Effect sizes first. The figures of ranks keep the order of `looks`, as the tables do."""
     league, core = claims.league, claims.league.core
-    by_merit = {method: looks[method] for method in claims.contest.order}
+    by_merit = {method: looks[method] for method in [*claims.contest.order, *looks]}
     if claims.is_contested:
         yield ratio_chart(f"{prefix}ratios", claims, looks)
         yield from level_charts(prefix, claims, looks)

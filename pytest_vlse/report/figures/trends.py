@@ -21,7 +21,7 @@ from pytest_vlse.report.text import findings
 from pytest_vlse.scores import SCORES
 
 _MOST_PANELS = 24
-_MOST_FACTOR = 1e4
+_MOST_FACTOR = 100  # A longer axis would squeeze the methods that are in contention.
 
 
 def learning_charts(prefix: str, rates: Rates, looks: Palette, subject: str) -> Iterator[Chart]:
@@ -42,8 +42,8 @@ def learning_charts(prefix: str, rates: Rates, looks: Palette, subject: str) -> 
     ticks = {step: f"{step:g}{unit}" for step in steps[:: math.ceil(len(steps) / 6)]}
     across = Axis("Training runs, n", Scale(steps[0], steps[-1], log=True), ticks)
     caption = (
-        f"Learning curves on log-log axes: {_mean_of(league)}. The number beside each method is "
-        "its fitted rate, the slope of its curve."
+        f"Learning curves on log-log axes: {_mean_of(league)}. The number by each line is "
+        "its fitted slope."
     )
     up = _loss_axis(league, panels)
     charts = list(_charts(f"{prefix}learning", caption, panels, across, up, looks, subject))

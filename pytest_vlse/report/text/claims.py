@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from pytest_vlse.analysis.contest import TIE, Contest, Duel
 from pytest_vlse.analysis.leagues import League
 from pytest_vlse.errors import counted, first_few
@@ -26,12 +28,9 @@ class Claims:
 
     @cached_property
     def is_contested(self) -> bool:
-        """Whether two methods met on the league's score, and at least one gave a value."""
-        standings = (field.standings.get(self.league.score, {}) for field in self.league.fields)
-        return any(
-            len(cell) > 1 and not all(math.isnan(standing.median) for standing in cell.values())
-            for cell in standings
-        )
+        """Whether two methods met on the league's score, and at least one gave a finite value."""
+        logs = self.contest.losses.logs
+        return bool((((~np.isnan(logs)).sum(axis=0) > 1) & np.isfinite(logs).any(axis=0)).any())
 
     @property
     def subject(self) -> str:

@@ -90,7 +90,7 @@ def cost(centres: Mapping[str, Array], untimed: Sequence[str]) -> str:
 
 
 def coverage(level: float, medians: Mapping[str, float], subject: str) -> str:
-    opening = f"The median coverage of nominal {level * 100:g}% intervals was"
+    opening = f"On the median function, the mean coverage of nominal {level * 100:g}% intervals was"
     others = {method: share for method, share in medians.items() if method != subject}
     parts = [f"{medians[subject]:.0%} for {subject}"] if subject in medians else []
     if len(others) <= _MOST_WITH_NUMBERS:
