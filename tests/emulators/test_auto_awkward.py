@@ -123,3 +123,12 @@ def test_flexible_members_do_not_win_by_fitting_noise_in_many_inputs():
         errors.append([error(each.fit(x, y).predict(points), points @ slopes) for each in models])
     ours, plain = np.mean(errors, axis=0)
     assert ours < plain
+
+
+def test_a_steep_warp_does_not_throw_points_just_beyond_the_runs():
+    x = design(40, 2)
+    x[0, 0] = 0
+    fitted = AutoGP(0).fit(x, np.log(x[:, 0] + 0.002) + x[:, 1])
+    first, beyond = fitted.predict([[0, 0.5], [-0.03, 0.5]])
+    # The logarithm spans 6.2 over the runs.
+    assert first - 3.1 < beyond < first

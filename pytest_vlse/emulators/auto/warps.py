@@ -48,13 +48,13 @@ def place(
         scale, g = math.exp(table[SCALE, k] + table[SCALE, d]), table[BEND, k] + table[BEND, d]
         tilt, bowl = table[TILT, k] + table[TILT, d], table[BOWL, k] + table[BOWL, d]
         growth = math.expm1(g)
-        # Beyond one end the warp has a pole. It goes straight on from well before that.
+        # Beyond one end the warp has a pole. From well before that, it goes gently straight on.
         margin = (1 - 1 / _STEEPEST) / math.expm1(abs(g) + _STRAIGHT)
         low, high = (-min(margin, 1.0), 2.0) if g > 0 else (-1.0, 1 + min(margin, 1.0))
         for i in range(m):
             v = min(max(x[k, i], low), high)
             value, slope, by_bend[k, i] = bend(v, g, growth)
-            bent[k, i] = value = value + slope * (x[k, i] - v) - 0.5
+            bent[k, i] = value = value + min(slope, _STEEPEST) * (x[k, i] - v) - 0.5
             features[k, i] = scale * value
             v = min(max(x[k, i], -0.25), 1.25) - 0.5
             log_heights[i] += v * tilt + (4 * v * v - 1 / 3) * bowl
