@@ -12,7 +12,7 @@ _IDLE = frozenset(
     """pytest _pytest pluggy xdist execnet iniconfig packaging pygments py coverage hypothesis
     _hypothesis_globals _hypothesis_pytestplugin pip _distutils_hack _virtualenv __pycache__
     filelock msgspec tqdm jinja2 markupsafe colorama platformdirs psutil typing_extensions
-    certifi charset_normalizer""".split()  # noqa: SIM905
+    certifi charset_normalizer _vlse_guest sitecustomize""".split()  # noqa: SIM905
 )
 
 
