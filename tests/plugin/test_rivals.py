@@ -140,3 +140,13 @@ def test_a_report_folder_lends_its_rivals(project):
     assert project.run("--vlse-report=third", "--vlse-reference=out").ret == 0
     methods = {row["method"] for row in project.rows("third")}
     assert methods == {"mine", "out:mine", "first:mine", "first:mean"}
+
+
+def test_on_noisy_cases_a_rival_that_can_only_interpolate_is_marked(project):
+    project.write("""
+        @vlse.benchmark(**GRID, noise=0.1, against=["gp", "cgp"])
+        def test_mine(vlse_case):
+            guess(vlse_case)
+    """)
+    marked = [line for line in project.run().outlines if "can only interpolate" in line]
+    assert [line.split()[0] for line in marked] == ["cgp"]

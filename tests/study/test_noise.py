@@ -33,15 +33,3 @@ def test_stored_runs_are_scored_with_the_intervals_of_a_new_run(make_case, model
     x = rng.random((500, 2))
     runs = vlse.Dataset("runs", x, np.sin(4 * x[:, 0]) + x[:, 1] + rng.normal(0, 0.2, len(x)))
     assert 0.84 < make_case(functions=runs, sizes=120).evaluate(model).ecp < 0.96
-
-
-def test_the_summary_marks_a_rival_that_can_only_interpolate(pytester):
-    pytester.makepyfile("""
-        import pytest_vlse as vlse
-
-        @vlse.benchmark(functions="branin", replicates=2, noise=0.1, against=["gp", "cgp"])
-        def test_mine(vlse_case):
-            vlse_case.evaluate("linear")
-    """)
-    marked = [line for line in pytester.runpytest().outlines if "can only interpolate" in line]
-    assert [line.split()[0] for line in marked] == ["cgp"]
