@@ -74,9 +74,10 @@ class League:
         return clocks_of(self.fields)
 
     def spans(self, other: "League") -> bool:
-        """Whether it has all the methods and cells of `other`, which has only more replicates."""
+        """Whether `other` only repeats its cells, on more replicates and with fewer rivals."""
         cells = {field.cell for field in self.fields}
-        return {*other.methods} <= {*self.methods} and all(f.cell in cells for f in other.fields)
+        has_its_methods = {*self.own_methods} <= {*other.methods} <= {*self.methods}
+        return has_its_methods and all(field.cell in cells for field in other.fields)
 
     def first_record(self, method: str) -> Record:
         return next(field.records[method][0] for field in self.fields if method in field.records)

@@ -109,6 +109,12 @@ class Contents:
             for index, league in enumerate(found, 1)
         ]
 
+    @property
+    def main_chapters(self) -> list[Chapter]:
+        """Without those that only repeat the first, as when a reference has fewer replicates."""
+        first, others = self.chapters[:1], self.chapters[1:]
+        return first + [other for other in others if not first[0].league.spans(other.league)]
+
     def charts(self) -> Iterator[Chart]:
         yield from self.gate_charts
         for chapter in self.chapters:

@@ -53,8 +53,7 @@ def _headline(contents: Contents) -> str:
         return headline(contents.verdict)
     if not contents.chapters:
         return "Nothing is ranked yet."
-    first, *others = contents.chapters
-    if not all(first.league.spans(other.league) for other in others):
+    if len(contents.main_chapters) > 1:
         return f"{len(contents.chapters)} leagues, each ranked on its own cases."
-    finding = first.finding
+    finding = contents.chapters[0].finding
     return finding if contents.summary.run.finished else f"So far, {finding}"

@@ -122,6 +122,15 @@ def test_wide_tables_are_split_and_lose_no_method(latex_of, study):
     assert all(method in table for method in methods)
 
 
+def test_a_league_that_only_has_more_replicates_stays_out_of_the_section(latex_of, cell_records):
+    files = latex_of(
+        cell_records("a", rmspe=[1] * 5) + cell_records("b", rival=True, rmspe=[2] * 3)
+    )
+    assert "5 replicates" not in files["methods.tex"]
+    assert "league2" not in files["comparison.tex"]
+    assert "tables/league2-ranking" in files["report.tex"]
+
+
 def test_numbers_get_true_signs():
     assert numeric("-1.20e-05 (inf)") == r"$-$1.20e-5 ($\infty$)"
     assert numeric("1.5e+10") == "1.5e10"

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from pytest_vlse.analysis.leagues import League
@@ -14,7 +15,7 @@ from pytest_vlse.analysis.trends import behind_the_best, log_times, pareto_front
 from pytest_vlse.arrays import Array
 from pytest_vlse.report.figures.chart import Chart
 from pytest_vlse.report.figures.lettering import inches, label
-from pytest_vlse.report.figures.palette import MUTED, Palette
+from pytest_vlse.report.figures.palette import MUTED, Look, Palette
 from pytest_vlse.report.figures.panels import REFERENCE
 from pytest_vlse.report.figures.scales import Scale
 from pytest_vlse.report.figures.sheet import WIDTH, Sheet, points
@@ -70,7 +71,7 @@ def _draw(
 ) -> Figure:
     """A spot has a row for time and one for loss: the mean, then the quartiles."""
     height = 4.2 if are_many(spots) else 2.6
-    sheet = Sheet(WIDTH, height + 0.55, {method: looks[method] for method in untimed})
+    sheet = Sheet(WIDTH, height + 0.55, {m: Look(looks[m].colour, "_") for m in untimed})
     size = np.array([sheet.width - 0.85, height])
     axes = sheet.axes(0.7, 0.1, *size)
     values = np.array(list(spots.values()))
@@ -81,10 +82,7 @@ def _draw(
         Scale(numbers.min(), max(numbers.max(), 2.2 * numbers.min()), log=True).apply(axis)
     axes.set(xlabel=titles[0], ylabel=titles[1])
     for method, level in untimed.items():
-        colour, marker = looks[method]
-        axes.plot(
-            axes.get_xlim(), [level] * 2, ":", color=colour, marker=marker, lw=1, clip_on=False
-        )
+        axes.axhline(level, color=looks[method].colour, ls=":", lw=1.3)
     centres = values[:, :, 0]
     front = pareto_front(centres)
     x, y = centres[front].T
@@ -96,11 +94,13 @@ def _draw(
         points(axes, x, y, color=colour, marker=marker, ms=6.5, mec="white", mew=0.5, zorder=4)
     others = sorted(set(range(len(spots))) - set(front), key=lambda index: centres[index, 1])
     names = {index: label(list(spots)[index], 28) for index in [*front, *others][:_MOST_LABELLED]}
-    _label(axes, names, centres, size)
+    _label(axes, names, centres, size, [looks[method].colour for method in spots])
     return sheet.figure
 
 
-def _label(axes: Axes, names: dict[int, str], centres: Array, size: Array) -> None:
+def _label(
+    axes: Axes, names: dict[int, str], centres: Array, size: Array, colours: list[str]
+) -> None:
     """Put each name at the nearest place where it covers no marker and no earlier name."""
     places = (axes.transData + axes.transAxes.inverted()).transform(centres) * size
     taken = np.hstack([places - 0.05, places + 0.05])  # left, bottom, right, top, in inches
@@ -115,7 +115,9 @@ def _label(axes: Axes, names: dict[int, str], centres: Array, size: Array) -> No
         best = int(np.argmin(overlaps.all(axis=-1).sum(axis=1) + 2 * outside))
         taken = np.vstack([taken, boxes[best]])
         x, y = middles[best] / size
-        axes.text(x, y, name, transform=axes.transAxes, ha="center", va="center", zorder=5)
+        text = axes.text(x, y, name, transform=axes.transAxes, ha="center", va="center", zorder=5)
+        red, green, blue = (0.8 * part for part in to_rgb(colours[index]))  # dark enough to read
+        text.set_color((red, green, blue))
         if math.hypot(*steps[best]) > 0.1:
             leader = np.array([places[index], places[index] + steps[best]]) / size
             axes.plot(*leader.T, transform=axes.transAxes, color=MUTED, lw=0.4)

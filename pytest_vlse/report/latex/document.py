@@ -46,9 +46,10 @@ def latex_files(contents: Contents, vlse_sources: Collection[str]) -> dict[str, 
         own = dict(league_tables(chapter))
         own |= {table.name: median_tables(table, chapter) for table in chapter.tables}
         tables |= own
+        home = section if any(chapter is main for main in contents.main_chapters) else body
         if chapter is not contents.chapters[0]:
-            section.append(r"\clearpage")
-        section += results(chapter)
+            home.append(r"\clearpage")
+        home += results(chapter)
         body += _appendix(chapter, [name for name in own if name != f"{chapter.prefix}ranking"])
     remarks = map(escaped, contents.remarks)
     body += [r"\clearpage\section*{Functions}", *remarks, included("tables/functions")]

@@ -48,7 +48,7 @@ _GREEK = {
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 }
 _LONGEST = 200
-_PIECE = re.compile(r".{1,12}?(?:[_,=(/]|$)|.{8}")
+_PIECE = re.compile(r".{1,12}?(?:[_,=(/:]|$)|.{8}")
 
 
 def escaped(text: str) -> str:

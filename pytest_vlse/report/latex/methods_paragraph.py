@@ -27,7 +27,7 @@ def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str
     """LaTeX: each league's study and its analysis, and then the software."""
     run = contents.summary.run
     paragraphs: list[str] = []
-    for chapter in contents.chapters:
+    for chapter in contents.main_chapters:
         used = {(field.cell.function, field.cell.d) for field in chapter.league.fields}
         library = [
             facts
