@@ -148,5 +148,6 @@ def test_on_noisy_cases_a_rival_that_can_only_interpolate_is_marked(project):
         def test_mine(vlse_case):
             guess(vlse_case)
     """)
-    marked = [line for line in project.run().outlines if "can only interpolate" in line]
+    lines = project.run("--vlse").outlines
+    marked = [line for line in lines if "can only interpolate" in line]
     assert [line.split()[0] for line in marked] == ["cgp"]
