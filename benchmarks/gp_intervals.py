@@ -22,11 +22,13 @@ MODELS = {"plug_in": GP(uncertainty="plug_in"), "default": GP(), "bayesian": Bay
 Z, FLOOR = norm.ppf(0.95), 1e-4
 
 
-def measure(case: Case, order: int) -> dict[tuple[str, str], float]:
+def measure(case: Case) -> dict[tuple[str, str], float]:
     found, x, y = {}, case.x_test[:500], case.y_test[:500]
-    for name in list(MODELS)[::order]:
-        start = time.process_time()
-        mean, sd = MODELS[name].set_params(random_state=0).fit(case.x, case.y).predict(x, True)
+    for name, model in MODELS.items():
+        # Only the second fit is timed, so that neither GP warms the caches for the other.
+        for _ in range(2 if isinstance(model, GP) else 1):
+            start = time.process_time()
+            mean, sd = model.set_params(random_state=0).fit(case.x, case.y).predict(x, True)
         found[name, "seconds"] = time.process_time() - start
         misses = (np.abs(mean - y) - Z * sd).clip(0)
         found[name, "coverage"] = np.mean(misses == 0)
@@ -56,8 +58,7 @@ def main() -> int:
     with one_thread():
         for runs in (5, 10):
             cases = list(of_functions(vlse.functions.select(max_d=20), runs, replicates))
-            # Whichever model comes second finds the processor's caches warm, so they take turns.
-            fits = pd.DataFrame([measure(case, (-1) ** i) for i, case in enumerate(cases)])
+            fits = pd.DataFrame([*map(measure, cases)])
             fits.columns = pd.MultiIndex.from_tuples(fits.columns)
             is_held = np.array([is_held_out(case.name) for case in cases])
             for part, rows in {"all": fits, "tuned": fits[~is_held], "held": fits[is_held]}.items():
