@@ -172,7 +172,7 @@ def test_a_bent_target_maps_the_interval(assert_scores_as, sign):
 
 
 def predictions(model, case):
-    fresh = models.prepare(model, case.seed)
+    fresh = models.prepare(model, case.seed).model
     return models.fit_and_predict(fresh, case.x_train, case.y_train, case.x_test, 0.9).predicted
 
 
@@ -242,7 +242,7 @@ def test_every_unseeded_part_gets_a_seed_of_its_own():
     model = GridSearchCV(Target(vote), grid, cv=KFold(shuffle=True))
 
     def seeds(seed):
-        fresh = models.prepare(model, seed)
+        fresh = models.prepare(model, seed).model
         members = [tree for _, tree in fresh.estimator.regressor.estimators]
         return [part.random_state for part in (*fresh.param_grid["regressor"], fresh.cv, *members)]
 
@@ -305,4 +305,4 @@ def test_a_part_is_warmed_up_before_the_timing():
         def warm_up(self):
             self.is_warm = True
 
-    assert models.prepare(make_pipeline(Compiled()), 0)[-1].is_warm
+    assert models.prepare(make_pipeline(Compiled()), 0).model[-1].is_warm
