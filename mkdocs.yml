@@ -42,7 +42,9 @@ nav:
           - comparing-designs.md
           - sequential-designs.md
           - without-pytest.md
+          - large-studies.md
           - report.md
+          - writing-up.md
       - Use your own simulator:
           - own-function.md
           - costly-simulators.md
@@ -52,6 +54,7 @@ nav:
           - categories.md
       - Catch regressions:
           - ci.md
+          - pull-requests.md
           - explain.md
           - history.md
       - Work from a table:

@@ -111,7 +111,7 @@ def test_the_tutorial_shows_real_output(tmp_path):
 
 def test_the_slurm_script_runs_and_resumes(tmp_path):
     write_examples("docs/own-function.md", tmp_path)
-    (job,) = blocks("docs/ci.md", "bash")
+    (job,) = blocks("docs/large-studies.md", "bash")
     command = ["bash", "-c", job.replace("16", "2"), "job.sh", "study"]
     for task, outcome in (("1", "10 passed"), ("2", "10 passed"), ("1", "no tests ran")):
         done = run(command, tmp_path, SLURM_ARRAY_TASK_ID=task, SLURM_CPUS_PER_TASK="0")
@@ -120,8 +120,9 @@ def test_the_slurm_script_runs_and_resumes(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-@pytest.mark.parametrize("workflow", blocks("docs/ci.md", "yaml"), ids=["gate", "matrix"])
-def test_the_workflows_pass_actionlint(workflow, tmp_path):
+@pytest.mark.parametrize("page", ["ci.md", "large-studies.md"])
+def test_the_workflows_pass_actionlint(page, tmp_path):
+    (workflow,) = blocks(f"docs/{page}", "yaml")
     (tmp_path / "workflow.yml").write_text(workflow)
     done = run(["actionlint", "workflow.yml"], tmp_path)
     assert done.returncode == 0, done.stdout
@@ -129,8 +130,13 @@ def test_the_workflows_pass_actionlint(workflow, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([\w./-]+)[#)]", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    text = page.read_text(encoding="utf-8")
+    for name, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", text):
+        linked = page.parent / name if name else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
 
 
 def test_the_index_leads_to_every_page():
