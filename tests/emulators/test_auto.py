@@ -210,3 +210,10 @@ def test_runs_beyond_exact_algebra_are_used(monkeypatch):
     assert fitted.members_[0].description == "VecchiaGP"
     assert error < 0.1
     assert coverage > 0.7
+
+
+@pytest.mark.parametrize("levels", [5, 6])
+def test_a_grid_is_fitted_between_its_levels_as_well_as_by_a_plain_process(levels):
+    x = np.array(list(itertools.product(np.linspace(0, 1, levels), repeat=2)))
+    ours, plain = (scores(kind(random_state=0).fit(x, smooth(x)), smooth) for kind in (AutoGP, GP))
+    assert ours[0] < 1.5 * plain[0]

@@ -90,7 +90,7 @@ def test_a_rounded_cluster_does_no_harm_on_a_rougher_function(name):
     assert coverage > 0.7
 
 
-@pytest.mark.parametrize("name", ["gp", "gp_nugget", "bayes_gp", "rgasp", "tgp"])
+@pytest.mark.parametrize("name", ["gp", "gp_nugget", "auto", "bayes_gp", "rgasp", "tgp"])
 def test_a_factorial_that_holds_exact_polynomials_gives_no_wild_fit(name):
     unexplained, coverage = error_of(name, functions.get("ishigami"), grid(4, 3))
     assert unexplained < 0.7

@@ -13,7 +13,7 @@ from pytest_vlse.arrays import Array
 from pytest_vlse.emulators.auto.correlation import MATERN_32, MATERN_52
 from pytest_vlse.emulators.auto.member import LEAST_SD, Member
 from pytest_vlse.emulators.auto.search import Optimum
-from pytest_vlse.emulators.auto.weights import local_weights, log_weights
+from pytest_vlse.emulators.auto.weights import distinct_share, local_weights, log_weights
 
 _PROBES = 128
 # In units of the outputs' range: what rounding leaves of a nugget.
@@ -82,8 +82,8 @@ class Blend:
         variances = self.weights @ [member.error_sds**2 for member in self.members]
         excess = np.quantile(abs(errors) / np.sqrt(variances + LEAST_SD**2), 0.9) / ndtri(0.95)
         # On a grid each run is foretold by others at its levels, which says nothing of the gaps.
-        (n, d), distinct = x.shape, np.mean(np.diff(np.sort(x, axis=0), axis=0) > 0)
-        excess = np.clip(excess, 0.15**distinct, 4.5)
+        excess = np.clip(excess, 0.15 ** distinct_share(x), 4.5)
+        n, d = x.shape
         sparseness = np.clip(math.log(10 * d / n), -0.7, 0.7)
         level = -0.39 + 0.15 * (self._noise_share + (1 - self._noise_share) * sparseness)
         level += (-0.14 - level) * n**2 / (n**2 + _MANY_RUNS**2)

@@ -31,9 +31,9 @@ def log_weights(
     flattery = occam.clip(0, 8) * min(d, 20) / 10
     consensus = softmax(-np.log(variance) - 2 * (occam.clip(0, 8) + flattery)) @ means
     risk = variance * np.exp(flattery) + ((means - consensus) ** 2).mean(axis=1)
-    # For that reason a good fit proves less where runs are few for their inputs. It proves
-    # nothing on a plateau of tied outputs, which a warp can make as likely as it pleases.
-    ample = max(1 - 5.5 * d / n * d / (d + 8), 0.1)
+    # For that reason a good fit proves less where runs are few for their inputs or lie on a grid.
+    # It proves nothing on a plateau of tied outputs, which a warp can make as likely as it pleases.
+    ample = max(1 - 5.5 * d / n * d / (d + 8), 0.1) * distinct_share(x) ** 2
     untied = (2 + np.count_nonzero((y > _TIE) & (y < 1 - _TIE))) / n
     # Leave-one-out errors are a guide only under noise: without it, a search can make them tiny.
     left_out = np.array([np.mean(member.errors**2) for member in members]) + LEAST_SD**2
@@ -41,6 +41,11 @@ def log_weights(
     penalty = 2.8 * evidence * np.log(risk) + 0.57 * math.sqrt(n) * ample * untied**4 * surprise
     penalty += 0.025 * n * noise_share * np.log(left_out)
     return np.asarray([_head_start(m.parts, noise_share) for m in members] - evidence * penalty)
+
+
+def distinct_share(x: Array) -> float:
+    """The share of the inputs' values that are new: 1 for a Latin hypercube, little for a grid."""
+    return float(np.mean(np.diff(np.sort(x, axis=0), axis=0) > 0))
 
 
 def _head_start(parts: Part, noise_share: float) -> float:
