@@ -25,10 +25,10 @@ from pytest_vlse.scores import FLOOR
 FACTOR, LEAST_SHARE = 2, 0.9
 
 
-def measure(runs: Table) -> dict[str, object]:
+def measure(runs: Table, options: Options) -> dict[str, object]:
     """Errors are in sds of the table's output, and no less than the gate's floor."""
-    dataset, options = vlse.Dataset("runs", runs.x, runs.y), Options()
-    folds, names = folded(dataset, options), candidates.for_table(len(runs.y), None)
+    dataset = vlse.Dataset("runs", runs.x, runs.y)
+    folds, names = folded(dataset, options), candidates.for_table(len(runs.y), options.emulators)
     with TemporaryDirectory() as folder:
         (trials,) = cross_validate([folds], names, options, Path(folder))[1]
     chosen = advise(dataset, folds, trials, options)
@@ -51,14 +51,16 @@ def measure(runs: Table) -> dict[str, object]:
     }
 
 
-def results(functions: list[vlse.Function], every: int, store: Path | None) -> pd.DataFrame:
+def results(
+    functions: list[vlse.Function], options: Options, every: int, store: Path | None
+) -> pd.DataFrame:
     rows = list(map(json.loads, store.read_text().splitlines())) if store and store.exists() else []
     done, wanted = {(row["function"], row["kind"]): row for row in rows}, []
     for place, function in enumerate(functions):
         for kind in KINDS[place % every :: every]:
             key = function.name, kind
             if key not in done and (runs := table_of(function, kind)):
-                done[key] = {"function": function.name, "kind": kind} | measure(runs)
+                done[key] = {"function": function.name, "kind": kind} | measure(runs, options)
                 if store:
                     with store.open("a") as lines:
                         print(json.dumps(done[key]), file=lines)
@@ -90,8 +92,12 @@ def main() -> int:
     parser.add_argument("--development", action="store_true", help="use the development half")
     parser.add_argument("--every", type=int, default=1, help="give a function every Nth design")
     parser.add_argument("--store", type=Path, help="a file that keeps results, and resumes")
+    parser.add_argument("--emulators", nargs=1, help="as for vlse choose")
+    parser.add_argument("--repeats", type=int, help="as for vlse choose")
     arguments = parser.parse_args()
-    rows = results(library(not arguments.development), arguments.every, arguments.store)
+    names = arguments.emulators and candidates.named(arguments.emulators)
+    options = Options(names, repeats=arguments.repeats)
+    rows = results(library(not arguments.development), options, arguments.every, arguments.store)
     heading = (
         *("design", "tables", "promises", "median promised / true", "within a factor of 2"),
         *("true over twice promised", "folds' error within 2", "mean coverage", "80% or more"),

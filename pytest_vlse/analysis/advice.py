@@ -1,6 +1,5 @@
 """What `vlse choose` finds for one output, and how held-out errors become a promise."""
 
-import math
 from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Literal, NamedTuple
@@ -78,7 +77,7 @@ def promise(
 
     A fold lacks some runs, or a whole level, so its errors overstate those of the final fit, often
     many times. That fit knows by how much: `new_sds` are its sds at new points. The folds then tell
-    how far such sds can be believed. `runs` is how many different runs they tested, in effect.
+    how far such sds can be believed. `runs` counts the independent tests that they made.
     """
     sds = np.maximum(sds, _LEAST_SD)
     error = held_out = float(np.sqrt(weights @ errors**2))
@@ -91,5 +90,5 @@ def promise(
     order = np.argsort(ratios)
     place = int(np.searchsorted(np.cumsum(weights[order]), level * (1 + 1 / runs)))
     widening = float(ratios[order[min(place, len(order) - 1)]]) / normal_multiplier(level)
-    widening = max(widening, math.sqrt(widening))  # Narrowing needs more evidence.
+    widening = max(widening, 1.0)  # The final fit may be less cautious than those of the folds.
     return Promise(float(error), float(f"{widening * normal_multiplier(level):.3g}"), widening)

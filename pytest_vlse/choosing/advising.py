@@ -52,8 +52,7 @@ def design_of(folds: Folds) -> Design:
         for inputs in (layout.stepped, layout.coarse)
     )
     duplicates = len(folds.y) - 1 - int(folds.sites.max())
-    groups = sum(int(grouping.groups.max()) + 1 for grouping in layout.groupings)
-    counts = folds.per_repeat, folds.repeats, duplicates, groups
+    counts = folds.per_repeat, folds.repeats, duplicates, layout.group_count
     return Design(layout.arrangement, *counts, stepped, coarse)
 
 
@@ -133,7 +132,7 @@ def _pick(
     new_sds = None
     if probes is not None:
         new_sds = _in_sds(model.predict(probes, return_std=True, include_noise=True)[1], folds)
-    runs = 1 / float(weights @ weights) / folds.repeats
+    runs = min(1 / float(weights @ weights) / folds.repeats, folds.layout.group_count)
     errors = _in_sds(trial.errors, folds)
     promised = promise(errors, _in_sds(sds, folds), weights, runs, new_sds, level)
     shares = importances(lambda x: _in_sds(model.predict(x), folds), table.x).tolist()

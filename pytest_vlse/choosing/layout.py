@@ -44,6 +44,10 @@ class Layout(NamedTuple):
     coarse: list[int]  # those with three levels, of which a fold leaves only two
     base: Array | None = None  # the run from which one input is varied at a time
 
+    @property
+    def group_count(self) -> int:
+        return sum(int(grouping.groups.max()) + 1 for grouping in self.groupings)
+
 
 def layout_of(x: Array, is_category: Sequence[bool], *, at_random: bool = False) -> Layout:
     """The layout of runs on the unit cube. `at_random` takes them as scattered, whatever it is."""

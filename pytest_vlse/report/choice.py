@@ -98,7 +98,7 @@ def _verdict(advice: Advice) -> Iterator[str]:
         case "too close":
             names = ", ".join(standing.name for standing in choice.contenders)
             yield f"Too close to call: {names}. These runs do not show {leader} to be better."
-            yield f"Use {pick.name}."
+            yield f"Use {pick.name}: it is the safest bet among them."
         case "winner" if any(standing.p >= ALPHA for standing in others):
             yield (
                 f"The winner is {leader}: every other is clearly behind, or has over "

@@ -104,8 +104,7 @@ class Runs:
         if 0 < len(rows) <= 100:
             rows += self.sheet.locate(self.reading.skip_rows)
             leave["skip_rows"] = [self.sheet.rows[row] for row in sorted(rows)]
-        if re.search(r"'-?\d+([.,' ]|\\xa0)\d[^'a-z]*'(?!, like)", " ".join(lines)):
-            lines.append(f"Use one decimal mark. Thousands separators need {self.reading.marks()}")
+        lines += _marks_hint(lines, self.reading)
         remedies = {"To leave them out": leave, "To use them": use}
         return lines + [
             f"{how}: {spell(**options)}" for how, options in remedies.items() if options
@@ -125,9 +124,16 @@ def new_inputs(
     faults = bad_cells(sheet, values, range(len(sheet.rows)))
     if faults := faults | {row: Doubt(why) for row, why in sheet.ragged.items()}:
         known = (f"The categories of {n} are {first_few(w, 30)}." for n, w in categories.items())
-        lines = [f"Correct these rows of {sheet.origin}:", *by_reason(sheet, faults), *known]
-        raise InputError("\n  ".join(lines))
+        lines = [f"Correct these rows of {sheet.origin}:", *by_reason(sheet, faults)]
+        raise InputError("\n  ".join([*lines, *_marks_hint(lines, reading), *known]))
     return np.column_stack([values[column] for column in columns.values()])
+
+
+def _marks_hint(lines: Sequence[str], reading: Reading) -> list[str]:
+    """Advice, if a refused cell that these lines quote may be a number in another convention."""
+    if re.search(r"'-?\d+([.,' ]|\\xa0)\d[^'a-z]*'(?!, like)", " ".join(lines)):
+        return [f"Use one decimal mark. Thousands separators need {reading.marks()}"]
+    return []
 
 
 def _coded(cells: Sequence[str], words: Sequence[str]) -> Array:

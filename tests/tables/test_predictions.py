@@ -125,6 +125,7 @@ def test_the_new_rows_may_be_another_sheet(predict):
         (NEW, "-o .", "name of a CSV file"),
         ("span,dept\n0.5,0.5\n", "", "no column 'depth'"),
         ("span,depth\n0.5,0.5\n0.5,\n0.1,0.2\n", "", "row 3"),
+        ('span,depth\n0.5,0.5\n"1,200.5",0.1\n', "", "Thousands separators need --decimal"),
     ],
 )
 def test_a_refusal_comes_before_any_work(predict, new, options, message):

@@ -1,5 +1,6 @@
 """The chosen emulator's held-out predictions, and the inputs that it depends on."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -39,15 +40,21 @@ def _predictions(pick: Pick, output: str) -> Figure:
     count = len(pick.actual)
     shown = np.linspace(0, count - 1, min(count, _MOST_POINTS)).astype(int)
     actual, predicted, reach = (v[shown] for v in (pick.actual, pick.predicted, pick.half_widths))
+    # Ticks that each carry a power of ten would run into each other.
+    power = math.floor(math.log10(abs(actual).max() or 1))
+    unit, in_units = (1.0, "") if -2 <= power <= 3 else (10.0**power, f" / 1e{power}")
+    actual, predicted, reach = actual / unit, predicted / unit, reach / unit
     errors, name = predicted - actual, label(output, 30)
     is_hit = abs(errors) <= reach
     sheet = Sheet(WIDTH, _SIDE + 0.7, {"interval holds the run": _HIT, "interval misses": _MISS})
     both = scale_for([actual, predicted], linear=True)
-    around_zero = scale_for([errors, -errors, np.quantile(reach, 0.9) * np.array([-1, 1])])
+    around_zero = scale_for(
+        [np.outer([-1, 1], abs(errors) + np.median(reach)).ravel()], linear=True
+    )
     panels = [("Predicted", both, predicted, actual), ("Error", around_zero, errors, 0 * actual)]
     for place, (title, scale, values, ideal) in enumerate(panels):
         axes = sheet.axes(0.7 + place * (_SIDE + 0.85), 0.25, _SIDE, _SIDE)
-        axes.set(title=title, xlabel=f"Actual {name}")
+        axes.set(title=title + in_units, xlabel=f"Actual {name}{in_units}")
         both.apply(axes.xaxis)
         scale.apply(axes.yaxis)
         axes.set_autoscale_on(False)
@@ -55,9 +62,7 @@ def _predictions(pick: Pick, output: str) -> Figure:
         axes.plot(both.place(actual[ends]), scale.place(ideal[ends]), **REFERENCE)
         for look, chosen in ((_HIT, is_hit), (_MISS, ~is_hit)):
             x, y, own = both.place(actual[chosen]), values[chosen], reach[chosen]
-            axes.vlines(
-                x, scale.place(y - own), scale.place(y + own), look.colour, lw=0.6, alpha=0.4
-            )
+            axes.vlines(x, y - own, y + own, look.colour, lw=0.6, alpha=0.4)
             points(axes, x, scale.place(y), color=look.colour, marker=look.marker, ms=3.2)
     return sheet.figure
 
