@@ -40,13 +40,21 @@ def declare(parser: ArgumentParser) -> None:
         metavar="COLUMN",
         help="the columns to predict",
     )
-    option("--report", type=Path, metavar="DIR", help="default: a new folder in .vlse")
+    option(
+        "--report", type=Path, metavar="DIR", help="the report folder (default: a new one in .vlse)"
+    )
     option("-j", "--jobs", type=int, default=1, metavar="N", help="processes; -1 is one a core")
 
     option = parser.add_argument_group("predicting").add_argument
     option("--predict", type=Path, metavar="NEW", help="a table of inputs to predict at")
     option("--predict-sheet", metavar="NAME", help="its sheet, in a workbook that has several")
-    option("-o", dest="target", type=Path, metavar="CSV", help="default: NEW-predictions.csv")
+    option(
+        "-o",
+        dest="target",
+        type=Path,
+        metavar="CSV",
+        help="the file to write (default: NEW-predictions.csv)",
+    )
     option("--level", type=float, default=0.9, help="of the intervals (default: %(default)s)")
 
     option = parser.add_argument_group("cross-validating").add_argument
@@ -55,7 +63,7 @@ def declare(parser: ArgumentParser) -> None:
         action="extend",
         nargs=1,
         metavar="NAME,...",
-        help="default: those that suit the size",
+        help="built-in ones to try beside mean (default: those that suit the table's size)",
     )
     option(
         "--min-nse",
@@ -64,11 +72,13 @@ def declare(parser: ArgumentParser) -> None:
         metavar="NSE",
         help="the share of the output's variance that is good enough (default: %(default)s)",
     )
-    option("--repeats", type=int, metavar="N", help="default: 2, or 1 past 100 runs")
+    option(
+        "--repeats", type=int, metavar="N", help="from 1 to 100 (default: 2, or 1 past 100 runs)"
+    )
     option(
         "--random-folds",
         action="store_true",
-        help="for new rows like the table's own, on its grid or in its clusters",
+        help="deal runs at random: for new rows on the table's grid or in its clusters",
     )
     option("--seed", type=int, default=0, help="of the folds and the fits (default: 0)")
     table_flags.declare(parser)

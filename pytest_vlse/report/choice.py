@@ -122,11 +122,16 @@ def _expectation(advice: Advice, pick: Pick) -> Iterator[str]:
         yield f"As a rough guide, held-out levels had errors of {held_out:.3g} {beside}."
     else:
         size = f"below {least:.2g}" if error < least else f"of about {error:.3g}"
-        yield f"Expect errors {size} {beside}."
+        is_grid = design.arrangement == "grid"
+        opening = "If the output is smooth between the levels, expect" if is_grid else "Expect"
+        yield f"{opening} errors {size} {beside}."
         if held_out > _WORTH_SAYING * max(error, least):
             yield f"That is less than the {held_out:.3g} of the folds, which lacked some runs."
-        if design.arrangement == "grid":
-            yield "Detail that is finer than the levels cannot be seen, and would add to it."
+        if is_grid:
+            yield (
+                "A grid cannot show whether it is, and finer detail often makes the errors many "
+                "times larger. A few runs between the levels would tell."
+            )
     if design.arrangement == "one at a time":
         yield "This holds where one input leaves the base run. Where several do, nothing is known."
     if design.stepped:

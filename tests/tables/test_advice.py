@@ -138,6 +138,13 @@ def test_three_levels_promise_nothing_and_their_intervals_hold(advised):
     assert np.mean((lower <= waves(NEW)) & (waves(NEW) <= upper)) > 0.8
 
 
+def test_a_finer_grid_states_what_its_promise_assumes(advised):
+    chosen, text = advised(grid(4, 4), waves(grid(4, 4)), "auto")
+    assert "If the output is smooth between the levels, expect errors" in text
+    _, lower, upper = chosen.predict(NEW[:, :2])
+    assert np.mean((lower <= waves(NEW[:, :2])) & (waves(NEW[:, :2]) <= upper)) > 0.8
+
+
 def test_one_input_at_a_time_says_nothing_of_interactions(advised):
     x = one_at_a_time(3, 6)
     chosen, text = advised(x, waves(x), "gp")
