@@ -27,6 +27,7 @@ RUNS_PER_INPUT = (5, 10)
 # The gate's floor, as a share of the outputs' sd, and its tolerance.
 FLOOR, TIE = 1e-4, 1.02
 COST_SIZES = (40, 80, 400, 1000)
+LEAST_SPEEDS = {"egobox": 4, "bounded scikit-learn": 20}
 
 
 def library(runs_per_input: int, replicates: int, max_d: int) -> Iterator[Problem]:
@@ -59,7 +60,7 @@ def compare(sheet: Sheet, size: str, problems: list[Problem]) -> None:
         theirs = floored(model, problems)
         errors[peer] = ratios(ours.rmspe, theirs.rmspe)
         sheet.error(label, peer, errors[peer])
-        sheet.speed(label, peer, ratios(theirs.seconds, ours.seconds))
+        sheet.speed(label, peer, ratios(theirs.seconds, ours.seconds), LEAST_SPEEDS[peer])
     to_best = errors.max(axis=1)
     sheet.error(label, "the better of the two on each function", to_best, 1.05)
     changes = floored(models.ours("gp"), [*map(rounded, problems)]).rmspe / ours.rmspe
