@@ -43,8 +43,8 @@ def gp(sheet: Sheet, every: list[Problem], few: list[Problem]) -> None:
     )
     for peer, by_cases in errors.items():
         sheet.error(ours, peer, by_cases)
-    for peer, least in (("egobox", 4), (bounded, 20), ("pylibkriging", None)):
-        sheet.speed(ours, peer, sheet.speeds_of(ours, peer), least)
+    # These cases flatter its speed beside the other two, which gp_library.py measures.
+    sheet.speed(ours, "pylibkriging", sheet.speeds_of(ours, "pylibkriging"))
 
     large, at_400 = problems(LARGE), f"{ours}, n = 400"
     fit = measure(models.ours("gp"), large)
