@@ -75,6 +75,7 @@ nav:
           - treed-gp.md
           - bass.md
           - more-emulators.md
+          - emulator-speed.md
   - Reference:
       - The marker and the case: reference-marker.md
       - pytest flags and ini keys: reference-pytest.md

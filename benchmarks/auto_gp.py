@@ -1,6 +1,6 @@
 """`AutoGP` beside `GP`: `python benchmarks/auto_gp.py [PART...]`.
 
-Prints Markdown tables, and exits with 1 if a target is missed. The part `simulators` needs
+Prints Markdown tables, and exits with 1 if a figure is past its bound. The part `simulators` needs
 VLSE_DATA, as in docs/papers.md. `duqling` takes minutes for each replicate.
 """
 
@@ -133,7 +133,7 @@ def main() -> int:
     with one_thread():
         for name in options.parts or parts:
             parts[name](sheet, options.replicates)
-    print(sheet.targets())
+    print(sheet.figures())
     return 0 if sheet.all_met else 1
 
 

@@ -1,7 +1,7 @@
 """The built-in emulators beside their peers: `python benchmarks/emulator_speed.py`.
 
 Needs `pip install -e ".[peers]"`, and R with its package tgp (Debian: r-cran-tgp). Prints Markdown
-tables, and exits with 1 if a target is missed.
+tables, and exits with 1 if a figure is past its bound.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """`GP` across the function library: `python benchmarks/gp_library.py`.
 
-Needs `pip install -e ".[peers]"`. Prints Markdown tables, and exits with 1 if a target is missed.
+Needs `pip install -e ".[peers]"`. Prints Markdown tables, and exits with 1
+if a figure is past its bound.
 """
 
 import argparse
@@ -120,7 +121,7 @@ def main() -> int:
     with one_thread():
         for runs in RUNS_PER_INPUT:
             compare(sheet, f"{runs}d", list(library(runs, options.replicates, options.max_d)))
-        print(sheet.targets(), table(heading, map(costs, COST_SIZES)), sep="\n\n")
+        print(sheet.figures(), table(heading, map(costs, COST_SIZES)), sep="\n\n")
     return 0 if sheet.all_met else 1
 
 

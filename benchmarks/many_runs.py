@@ -1,6 +1,7 @@
 """Emulators on many runs, each beside its yardstick: `python benchmarks/many_runs.py`.
 
-Needs `pip install -e ".[rivals]"`. Prints Markdown tables, and exits with 1 if a target is missed.
+Needs `pip install -e ".[rivals]"`. Prints Markdown tables, and exits with 1
+if a figure is past its bound.
 A part is a function in `PARTS` that adds rows to the sheet, and `--only` runs some of them.
 """
 
@@ -153,7 +154,7 @@ def main() -> int:
     with one_thread():
         for part in arguments.only:
             PARTS[part](sheet, fits)
-    print(sheet.targets(), fits.markdown(), sep="\n\n")
+    print(sheet.figures(), fits.markdown(), sep="\n\n")
     return int(not sheet.all_met)
 
 

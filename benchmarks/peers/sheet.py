@@ -40,12 +40,12 @@ class Sheet:
     def speeds_of(self, ours: str, peer: str) -> pd.Series:
         return ratios(self.fits[peer].seconds, self.fits[ours].seconds)
 
-    def targets(self) -> str:
+    def figures(self) -> str:
         return table(("emulator", "figure", "measured"), self.rows)
 
     def markdown(self) -> str:
         heading = ("model", "fits", *CASES, "90% coverage", "ms a fit")
-        return f"{self.targets()}\n\n{table(heading, map(self._summary, self.fits))}"
+        return f"{self.figures()}\n\n{table(heading, map(self._summary, self.fits))}"
 
     def _summary(self, model: str) -> list[str]:
         fits = self.fits[model]

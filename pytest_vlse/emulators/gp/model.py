@@ -46,7 +46,7 @@ class GP(Emulator):
         The sd allows for the parameters' being estimated, and for what runs on a grid cannot
         show; or it is the textbook's, which takes the estimates as true. The mean is the same.
     theta : float or array of shape (d,), optional
-        Fixes theta, in the units of X.
+        Fixes theta, in the units of X. The power or smoothness must then be fixed too.
     smoothness : float or array of shape (d,), optional
         Fixes the smoothness of "matern". Otherwise each input's is estimated.
     isotropic : bool

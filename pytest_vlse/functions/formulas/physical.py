@@ -68,7 +68,7 @@ def borehole(x: Array) -> Array:
     traits="differentiable",
 )
 def borehole_chen(x: Array) -> Array:
-    """The borehole with r up to 5,000, as the paper's supplement prints it."""
+    """The borehole with r up to 5,000, as in the supplement to Chen et al. (2016)."""
     return borehole(x)
 
 
