@@ -18,8 +18,8 @@ from pytest_vlse.report.blocks import Block
 from pytest_vlse.results import files, journal, kept_file
 from pytest_vlse.results.record import Pair
 from pytest_vlse.results.recorder import Recorder
-from pytest_vlse.results.run import Run
-from pytest_vlse.revision import git
+from pytest_vlse.results.run import Plan, Run
+from pytest_vlse.revision import git, installs, moves
 from pytest_vlse.revision.processes import finished, last_lines
 from pytest_vlse.revision.store import Store
 from pytest_vlse.revision.workspace import Workspace, check_build
@@ -45,20 +45,21 @@ class Base:
         self._is_reused = False
         self._notes: list[str] = []
 
-    def obtain(self) -> None:
+    def obtain(self, plan: Plan) -> None:
         """Run the base, or fetch its results. Raises InputError if they cannot serve."""
         config, cleanup = self._config, ExitStack()
         config.add_cleanup(cleanup.close)
         made = tempfile.TemporaryDirectory(prefix="vlse-", ignore_cleanup_errors=True)
         scratch = Path(cleanup.enter_context(made)).resolve()
-        self._launcher = Launcher(config, self._options.request, scratch)
+        moved = self._moved_tests(plan)
+        self._launcher = Launcher(config, self._options.request, scratch, moved)
         self._workspace = Workspace(
             self.revision, config.rootpath, scratch, self._build, self._shared
         )
         request = structs.replace(self._options.request, reference=None)
         settings = [self.revision.commit, self._build, str(config.invocation_params.dir)]
         self._store = Store(
-            config.rootpath, [*settings, *self._launcher.arguments(), repr(request)]
+            config.rootpath, [*settings, *moved, *self._launcher.arguments(), repr(request)]
         )
         # Shared files, and what failed last time, may have changed unseen.
         by_history = config.getoption("lf", None) or config.getoption("stepwise", None)
@@ -106,6 +107,15 @@ class Base:
                 f"losses. To compare with where they parted: --vlse-base={self.revision.spelled}..."
             )
 
+    def _moved_tests(self, plan: Plan) -> list[str]:
+        config = self._config
+        if config.args_source != config.ArgsSource.ARGS or config.option.pyargs:
+            return []
+        tests = {task.test for task in plan.tasks if not task.rival}
+        if not any("[" in argument for argument in config.args):
+            tests = {test.partition("[")[0] for test in tests}
+        return moves.former_places(config.rootpath, self.revision.commit, tests)
+
     def _execute(self) -> None:
         self._say(f"running the base, {self.revision}")
         place = self._workspace.place(self._config.invocation_params.dir)
@@ -119,7 +129,7 @@ class Base:
         files.write_atomically(launch.report / _LOG_NAME, output)
         if not (flaws := run.flaws()):
             if self._may_reuse and not unversioned:
-                self._store.keep(run, launch.report)
+                self._store.keep(run, launch.report, self._workspace.read_outside())
         elif self._options.partial and run.finished:
             passed = run.passed_tasks()
             run.outcomes = {task: run.outcomes[task] for task in sorted(passed)}
@@ -151,7 +161,13 @@ class Base:
                 f"This run used the compiled {unbuilt}, and the base ran without. Give the command "
                 "that builds it in the ini key vlse_build."
             )
-        for copy in self._workspace.copies:
+        copies = self._workspace.copies
+        if others := installs.other_checkouts(self.revision.top, now.code(), copies):
+            self.objections.append(
+                f"This run imported the project from {others[0]}, and not from this work tree, so "
+                "both sides ran the same code. Install this one, or put it first on PYTHONPATH."
+            )
+        for copy in copies:
             if outdated := first_few(copy.outdated(self.revision.top, now.code())):
                 self.objections.append(
                     f"This run imported an installed copy of {outdated}, which differs from the "

@@ -170,7 +170,7 @@ class Controller:
             if plan.tasks or self._options.request.shard:
                 if self._base:
                     with watcher_of(self._config).paused():
-                        self._base.obtain()
+                        self._base.obtain(plan)
                 ending.folder = self._recorder.start(run, self._config.rootpath)
                 self._recorder.add_code(today)
         self.crashes.tasks = {task.test: task for task in plan.tasks}

@@ -1,9 +1,11 @@
 """This run's command, made over for another pytest: the base's, or one that times a side."""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,15 +35,20 @@ class Launch(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, config: pytest.Config, request: Request, scratch: Path) -> None:
+    def __init__(
+        self, config: pytest.Config, request: Request, scratch: Path, moved: Sequence[str]
+    ) -> None:
+        """`moved` are node ids to select in the base too."""
         self._config, self._request, self._scratch = config, request, scratch
+        self._moved = moved
         self._plugins = scratch / "plugins"
         self._plugins.mkdir()
         shutil.copy(guest.__file__, self._plugins / f"{guest.NAME}.py")
 
     def arguments(self) -> list[str]:
         """The user's, less this plugin's own, which go as options since a base may lack some."""
-        return flags.without(self._config.invocation_params.args, flags.ALL)
+        given = self._config.invocation_params
+        return flags.without(_expanded(map(str, given.args), given.dir), flags.ALL)
 
     def launch(self, place: Place, workspace: Workspace | None, *, serve: bool = False) -> Launch:
         """How to run the benchmarks in `place`, which is in the workspace if one is given."""
@@ -56,7 +63,8 @@ class Launcher:
             added.append("--no-cov")  # Tracing would be timed with the code.
         ini = ["-o", "vlse_baseline=", *self._cache(own)]
         end = words.index("--") if "--" in words else len(words)
-        command = [*python, *words[:end], *added, *ini, *words[end:]]
+        moved = [f"{workspace.root}/{test}" for test in self._moved] if workspace else []
+        command = [*python, *moved, *words[:end], *added, *ini, *words[end:]]
         settings: dict[str, Any] = {"options": self._options(own)}
         if serve:
             settings["reply"] = server.REPLY
@@ -85,3 +93,12 @@ class Launcher:
         if (original / "v/cache").is_dir():
             shutil.copytree(original / "v/cache", own / "cache/v/cache")
         return ["-o", f"cache_dir={own / 'cache'}"]
+
+
+def _expanded(words: Iterable[str], folder: Path) -> Iterator[str]:
+    """With the lines of each @file in its place, since the base has its own version or none."""
+    for word in words:
+        if word.startswith("@") and (path := folder / word[1:]).is_file():
+            yield from _expanded(os.fsdecode(path.read_bytes()).splitlines(), folder)
+        else:
+            yield word

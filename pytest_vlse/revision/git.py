@@ -57,6 +57,12 @@ def listed(folder: Path, *arguments: str) -> list[str]:
     return git(folder, "ls-files", "-z", *arguments).split("\0")[:-1]
 
 
+def files_with(folder: Path, commit: str, text: str) -> list[str]:
+    """The Python files of a commit, under `folder` and named from there, that hold this text."""
+    found = _attempt(folder, "grep", "-lzF", "--no-full-name", "-e", text, commit, "--", "*.py")
+    return [name.removeprefix(f"{commit}:") for name in found.split("\0")[:-1]]
+
+
 def resolve(root: Path, spelled: str) -> Revision:
     """The commit that `spelled` names. As for `git checkout`, `A...` is where HEAD left A."""
     try:

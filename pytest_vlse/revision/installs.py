@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path, PurePosixPath
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pytest_vlse.results.code.names import ABSENT, IMPORTED, LIBRARY, digest
+from pytest_vlse.results.code.names import ABSENT, IMPORTED, LIBRARY, digest, locate
 from pytest_vlse.revision.git import listed
 
 
@@ -69,6 +69,23 @@ def copies_of(top: Path) -> list[Copy]:
             if position < declared or copy.source_in(top):  # and not from an ignored folder
                 copies[copy.site, modules[0]] = copy
     return list(copies.values())
+
+
+def other_checkouts(top: Path, used: Iterable[str], copies: Sequence[Copy]) -> list[Path]:
+    """The folders, laid out as the repository is, from which a run imported the project's code.
+
+    An editable install leads to one clone or worktree, whichever of them pytest runs in.
+    """
+    own = {PurePosixPath(name).parts for name in listed(top, "--recurse-submodules", "*.py")}
+    found = set()
+    for name in used:
+        if name.endswith(f".py{IMPORTED}") and (path := locate(name, top)):
+            parts = path.resolve().parts
+            # The whole of the module's name must match, and not its last part alone.
+            cuts = range(1, len(parts) - name.count("/"))
+            found |= {Path(*parts[:cut]) for cut in cuts if parts[cut:] in own}
+    sites = {copy.site for copy in copies}
+    return sorted(folder for folder in found - sites if not folder.is_relative_to(top))
 
 
 def _origin(owner: metadata.Distribution) -> tuple[Path | None, bool]:

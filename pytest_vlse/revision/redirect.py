@@ -17,6 +17,8 @@ from typing import Any
 SETTINGS = "redirect.json"
 STRAYS = "strays.txt"
 ESCAPED = "!"  # opens the note of a Python child that was started without this file
+OUTSIDE = "?"  # opens the note of a file that is in neither the repository nor the environment
+_SYSTEM = ("/proc", "/sys", "/dev")
 _EVENTS = frozenset(("open", "import", "ctypes.dlopen", "subprocess.Popen", "os.system"))
 
 
@@ -39,6 +41,9 @@ class Map:
                 inner = (f for f in self._spared if f != old and _within(f, [old]))
                 return None if _within(path, inner) else new + path[len(old) :]
         return None
+
+    def is_spared(self, given: str) -> bool:
+        return _within(os.path.realpath(given), [*self._spared, *_SYSTEM])
 
     def present(self, given: str) -> str:
         """The counterpart if the base has it, or else the path as it was given."""
@@ -81,7 +86,7 @@ class Finder:
 
 
 class Lookout:
-    """Notes the files of the work tree that are read, loaded or named in a command."""
+    """Notes the files, other than the base's own, that are read, loaded or named in a command."""
 
     def __init__(self, paths: Map, home: Path) -> None:
         self._paths, self._home = paths, home
@@ -112,8 +117,12 @@ class Lookout:
             path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100 (Path is slower)
             if path not in self._seen:
                 self._seen.add(path)
-                if self._paths.moved(path) and Path(path).is_file():
+                if not Path(path).is_file():
+                    return
+                if self._paths.moved(path):
                     self._note(path)
+                elif not self._paths.is_spared(path):
+                    self._note(OUTSIDE + path)
 
     def _note(self, line: str) -> None:
         with (self._home / STRAYS).open("a", encoding="utf-8") as notes:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,22 +34,22 @@ class Store:
         self._path = root / ".vlse/bases" / hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     def fetch(self, into: Path) -> Run | None:
-        """Copy out the stored run, if there is one and the code around it is as it was."""
+        """Copy out the stored run, if there is one and all around it is as it was."""
         with suppress(OSError, ValueError, InputError):
-            outside = json.loads((self._path / _OUTSIDE).read_bytes())
-            if present_state(outside, self._root) == outside:
+            code, read = json.loads((self._path / _OUTSIDE).read_bytes())
+            if present_state(code, self._root) == code and _stamps(read) == read:
                 shutil.copytree(self._path, into, ignore=lambda *_: [_OUTSIDE])
                 self._path.touch()
                 return journal.read(into)
         shutil.rmtree(into, ignore_errors=True)
         return None
 
-    def keep(self, run: Run, source: Path) -> None:
-        """Store the report folder of a run that has just ended."""
+    def keep(self, run: Run, source: Path, read: Iterable[str] = ()) -> None:
+        """Store the report folder of a run that has just ended, and `read` these outside files."""
         code = run.code()
         state = present_state((n for n in code if n.endswith((IMPORTED, LIBRARY))), self._root)
         # What differs already is the project's own, and the commit settles it.
-        outside = {name: now for name, now in state.items() if now in code[name]}
+        outside = {name: now for name, now in state.items() if now in code[name]}, _stamps(read)
         with suppress(OSError):  # A read-only project can still be gated.
             folder.fresh(self._root)  # It has git ignore .vlse.
             shutil.rmtree(self._path, ignore_errors=True)
@@ -59,3 +59,13 @@ class Store:
             by_age = sorted(self._path.parent.iterdir(), key=lambda path: path.stat().st_mtime)
             for path in by_age[:-MOST_RUNS]:
                 shutil.rmtree(path)
+
+
+def _stamps(names: Iterable[str]) -> dict[str, list[int]]:
+    """Each file's time and size, since data may be too large to digest on every run."""
+    stamps: dict[str, list[int]] = {name: [] for name in names}
+    for name in stamps:
+        with suppress(OSError):
+            status = Path(name).stat()
+            stamps[name] = [status.st_mtime_ns, status.st_size]
+    return stamps

@@ -18,8 +18,7 @@ def check(home: Path, paths: redirect.Map, tracked: set[Path]) -> list[Path]:
             "The base's Python did not load the sitecustomize on its PYTHONPATH, so it may have "
             "run the work tree's code. Use a Python that heeds PYTHONPATH, or --vlse-baseline."
         )
-    lines = (home / redirect.STRAYS).read_text(encoding="utf-8").splitlines()
-    notes = sorted(set(map(json.loads, lines)))
+    notes = [note for note in _notes(home) if not note.startswith(redirect.OUTSIDE)]
     if escaped := [note[1:] for note in notes if note.startswith(redirect.ESCAPED)]:
         raise InputError(
             f"The base started a Python that ignores its PYTHONPATH, and so could import the work "
@@ -41,3 +40,14 @@ def check(home: Path, paths: redirect.Map, tracked: set[Path]) -> list[Path]:
             "pytest's rootdir, not by a fixed path. If they are built, set vlse_build."
         )
     return unversioned
+
+
+def outside(home: Path) -> list[str]:
+    """The files read from elsewhere. A cache of compiled code says no more than its source."""
+    found = (source_of(note[1:]) for note in _notes(home) if note.startswith(redirect.OUTSIDE))
+    return [file for file in found if not file.endswith((".nbi", ".nbc"))]
+
+
+def _notes(home: Path) -> list[str]:
+    lines = (home / redirect.STRAYS).read_text(encoding="utf-8").splitlines()
+    return sorted(set(map(json.loads, lines)))

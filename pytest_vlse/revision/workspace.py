@@ -31,7 +31,7 @@ class Workspace:
         self.copies = installs.copies_of(revision.top)
         # Under its own name, since the repository's folder may itself be a package.
         self.tree = scratch / "tree" / revision.top.name
-        self._root = self.tree / root.resolve().relative_to(revision.top)
+        self.root = self.tree / root.resolve().relative_to(revision.top)
         self._home, self._built = scratch / "redirect", scratch / "built"
         self._command, self._shared = build, shared
         self._paths = redirect.Map([], [])
@@ -77,6 +77,10 @@ class Workspace:
         tracked = {top / name for name in git.listed(top, "--recurse-submodules")}
         return strays.check(self._home, self._paths, tracked)
 
+    def read_outside(self) -> list[str]:
+        """The files that the base read from outside the repository and the environment."""
+        return strays.outside(self._home)
+
     def unbuilt(self, used: Iterable[str]) -> Iterator[str]:
         """Among the names of a run's code, the project's compiled files that the base lacks."""
         installed = {module.name for copy in self.copies for module in copy.modules}
@@ -112,7 +116,7 @@ class Workspace:
     def _redirect(self) -> None:
         moves, sources = [], []
         for copy in self.copies:
-            source = copy.source_in(self.tree) or self._root
+            source = copy.source_in(self.tree) or self.root
             checkout.copy_version_files(copy.modules, copy.site, source)
             sources.append(str(source))
             moves += [(str(home), str(source / home.relative_to(copy.site))) for home in copy.homes]
@@ -128,14 +132,14 @@ class Workspace:
             "spared": resolved,
             "built": str(self._built),
             "in_place_of_copies": sources,
-            "sources": [str(f / name) for f in (self._root, self.tree) for name in ("src", "")],
+            "sources": [str(f / name) for f in (self.root, self.tree) for name in ("src", "")],
         }
         (self._home / redirect.SETTINGS).write_text(json.dumps(settings), encoding="utf-8")
         shutil.copy(redirect.__file__, self._home / "sitecustomize.py")
         self._paths = redirect.Map(moves, resolved)
 
     def _build(self, command: str) -> None:
-        place = self.place(self._root)
+        place = self.place(self.root)
         # pip sets a PYTHONPATH of its own for a build, and the sources at hand are the base's.
         place.variables["PYTHONPATH"] = place.variables["PYTHONPATH"].partition(os.pathsep)[2]
         place.variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}" + os.getenv(

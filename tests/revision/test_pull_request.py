@@ -178,3 +178,35 @@ def test_an_interruption_leaves_nothing_behind(installed, tmp_path, number):
     assert list(installed.scratch.iterdir()) == []
     with pytest.raises(ProcessLookupError):
         os.kill(int(sign.read_text()), 0)
+
+
+def test_an_install_that_leads_to_another_worktree_cannot_pass(installed):
+    installed.git("worktree", "add", "--quiet", "../second")
+    installed.path = installed.path.with_name("second")
+    installed.model(bias=1)
+    status, output = installed.gate()
+    assert status == 1, output
+    assert f"imported the project from {installed.path.with_name('a b')}," in output
+
+
+def test_a_moved_test_is_compared_though_only_its_new_file_is_selected(installed):
+    installed.write("chosen.args", "tests/test_study.py\n")
+    installed.commit()
+    (installed.path / "tests/test_study.py").rename(installed.path / "test_moved.py")
+    installed.write("chosen.args", "test_moved.py\n-kwave\n")
+    installed.model(bias=1)
+    status, output = installed.gate("@chosen.args")
+    assert status == 1, output
+    assert "regression in mine; 5 of 5 cases compared" in output
+
+
+def test_a_base_runs_again_when_a_file_that_it_read_from_elsewhere_changes(installed, tmp_path):
+    settings = tmp_path / "bias.txt"
+    settings.write_text("0")
+    installed.model(bias=f"np.loadtxt({str(settings)!r})")
+    installed.commit()
+    installed.gate()
+    settings.write_text("0.5")
+    status, output = installed.gate()
+    assert status == 0, output
+    assert "run on this machine" in output

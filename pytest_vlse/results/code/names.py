@@ -61,7 +61,7 @@ def present_state(names: Iterable[str], root: Path, *, elsewhere: bool = False) 
                 state[name] = libraries.version(name.removesuffix(LIBRARY)) or ABSENT
         elif name.endswith(SUFFIXES) or (elsewhere and BUILT_ON in name):
             continue
-        elif path := _locate(name.partition(BUILT_ON)[0], root):
+        elif path := locate(name.partition(BUILT_ON)[0], root):
             state[name] = digest(path) if path.is_file() else ABSENT
     return {name: now for name, now in state.items() if not (elsewhere and now == ABSENT)}
 
@@ -75,7 +75,8 @@ def changed_since(
     return sorted(name for name, now in state.items() if now not in code[name])
 
 
-def _locate(name: str, root: Path) -> Path | None:
+def locate(name: str, root: Path) -> Path | None:
+    """Where this process would find the named file."""
     if not name.endswith(IMPORTED):
         return root / name
     top, _, rest = name.removesuffix(IMPORTED).partition("/")
