@@ -70,11 +70,9 @@ def _chosen(now: Sequence[Record], named: str | None) -> list[Record]:
 
 
 def _problems(before: Sequence[Record], chosen: list[Record]) -> list[str]:
-    """The gate's, less those that only say that too little was compared."""
     keys = {record.key for record in chosen}
     earlier = [_as_gated(record) for record in before if record.key in keys]
-    problems = pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems
-    return [text for text in problems if not text.startswith(("Fewer than", "Nothing was"))]
+    return pair_up(earlier, [_as_gated(record) for record in chosen], partial=True).problems
 
 
 def behind_a_failure(found: Sequence[Suspect], most: int) -> list[Suspect]:

@@ -19,14 +19,15 @@ def judge(baseline: Side, now: Side, rules: Rules, *, partial: bool = False) -> 
     )
     weighed = weigh_pairs(pairing, rules)
     flaws = [*(f"In the baseline's run: {flaw}" for flaw in baseline.flaws), *now.flaws]
+    problems = [*pairing.problems, *pairing.shortfalls]
     return Verdict(
-        passed=not (flaws or pairing.problems or any(found.failed for _, found in weighed)),
+        passed=not (flaws or problems or any(found.failed for _, found in weighed)),
         compared=pairing.compared,
         total=pairing.total,
         stale=pairing.stale,
         unmatched=pairing.unmatched,
         flaws=flaws,
-        problems=pairing.problems,
+        problems=problems,
         notes=pairing.notes,
         groups=[group for series, found in weighed for group in series.groups(found)],
         rivals=rival_shifts(pairing.pairs, now.records),

@@ -69,6 +69,7 @@ class Pairing:
     stale: int = 0  # baseline cases with no counterpart
     unmatched: int = 0  # cases on one side only that fail the gate
     problems: list[str] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)  # ways in which too little was compared
     notes: list[str] = field(default_factory=list)
     ungated_times: dict[str, speed.Times] = field(default_factory=dict)  # by method
 
@@ -100,7 +101,7 @@ def pair_up(
     sound = [pair for pair in both if pair.before.status == pair.after.status == "ok"]
     _compare(pairing, sound, partial)
     if not pairing.compared:
-        pairing.problems.append("Nothing was compared, so the gate cannot pass.")
+        pairing.shortfalls.append("Nothing was compared, so the gate cannot pass.")
     return pairing
 
 
@@ -161,7 +162,7 @@ def _compare(pairing: Pairing, pairs: list[Pair], partial: bool) -> None:
         pairing.notes.append(text.format(first_few(sorted({case.method for case in cases}))))
     if thin := [cases for cases in compared.values() if len(cases) < FEWEST_REPLICATES]:
         names = (f"{c[0].method} on {c[0].cell.function}-{c[0].size} ({len(c)})" for c in thin)
-        pairing.problems.append(
+        pairing.shortfalls.append(
             f"Fewer than five replicates could be compared in {counted(len(thin), 'cell')}: "
             f"{first_few(names)}. The gate needs at least {FEWEST_REPLICATES} on both sides."
         )
