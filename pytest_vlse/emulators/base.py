@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pytest_vlse.arrays import Array, mean_and_sd
@@ -135,7 +135,9 @@ class Emulator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         x, outputs = validate_data(
             self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2
         )
-        return x, outputs.astype(np.float64)
+        outputs = outputs.astype(np.float64)
+        assert_all_finite(outputs, input_name="y")  # None and inf pass above, among objects.
+        return x, outputs
 
     def _checked(self, X: ArrayLike) -> Array:
         if self._is_plain(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):

@@ -177,6 +177,12 @@ def test_very_few_runs(name, n, d):
     assert (sd > 0).all()
 
 
+@pytest.mark.parametrize("missing", [None, np.inf])
+def test_a_missing_output_among_objects_is_refused(name, missing):
+    with pytest.raises(ValueError, match="Input y contains"):
+        build(name).fit(X, np.array([missing, *Y[1:]], dtype=object))
+
+
 def test_one_run_is_refused(name):
     with pytest.raises(ValueError, match="1 sample"):
         build(name).fit(X[:1], Y[:1])
