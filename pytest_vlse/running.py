@@ -23,7 +23,7 @@ from pytest_vlse.study.keywords import parse_methods
 from pytest_vlse.study.parallel import check_jobs, performed
 from pytest_vlse.study.plan import Benchmark, Job, Planner
 
-_COMMAND = "vlse.run"
+_COMMAND = provenance.FROM_PYTHON
 
 
 def run(

@@ -13,6 +13,7 @@ from pytest_vlse.choosing.folds import Folds
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import kept_file
 from pytest_vlse.results.kept import Sample
+from pytest_vlse.results.provenance import CHOOSING
 from pytest_vlse.results.record import Key, Record
 from pytest_vlse.results.run import Request, Run
 from pytest_vlse.running import carry_out, planned
@@ -51,7 +52,7 @@ def cross_validate(
         for t in tables
     ]
     plan, work = planned(names, markers, request)
-    run = carry_out(plan, work, request, folder, options.jobs, keep=True, command="vlse choose")
+    run = carry_out(plan, work, request, folder, options.jobs, keep=True, command=CHOOSING)
     records = run.records()
     samples, own = kept_file.samples(folder, records), defaultdict(list)
     for record in records:

@@ -25,7 +25,7 @@ def caveats(run: Run) -> Iterator[str]:
     if not run.finished:
         yield (
             f"Unfinished: {len(run.outcomes):,} of {len(run.plan.tasks):,} cases ran. "
-            "Continue the run with pytest --vlse-resume and this folder."
+            f"{run.header.provenance.way_to_finish('FOLDER')}."
         )
 
 

@@ -8,6 +8,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from pytest_vlse.errors import InputError
 from pytest_vlse.results import files, gate_file, journal, shell
+from pytest_vlse.results.provenance import CHOOSING
 
 DERIVED_FILES = (
     *("results.csv", "summary.csv", "summary.md", "gate.json"),
@@ -41,10 +42,12 @@ def lock(folder: Path) -> BaseFileLock:
 def check_replaceable(folder: Path) -> None:
     """Refuse a folder in which a new run would destroy unfinished work or someone else's files."""
     if (folder / journal.FILE_NAME).exists():
-        if not journal.read(folder).finished:
+        run = journal.read(folder)
+        origin = run.header.provenance
+        if not run.finished and origin.command != CHOOSING:  # That cannot be resumed.
             raise InputError(
-                f"{folder} holds an unfinished run. Continue it with "
-                f"--vlse-resume={shell.quote(folder)}, or delete the folder, or name another."
+                f"{folder} holds an unfinished run. {origin.way_to_finish(shell.quote(folder))}, "
+                "or delete the folder, or name another."
             )
     elif (folder / journal.PREVIOUS_NAME).exists():
         return

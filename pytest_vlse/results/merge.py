@@ -23,8 +23,9 @@ def merge(runs: Runs, ignored: Sequence[str] = ()) -> Run:
 
     `ignored` are the variables and options in which they may differ.
     """
-    if unfinished := [str(folder) for folder, run in runs.items() if not run.finished]:
-        raise InputError(f"Unfinished: {first_few(unfinished)}. Complete it with --vlse-resume.")
+    if unfinished := [folder for folder, run in runs.items() if not run.finished]:
+        remedy = runs[unfinished[0]].header.provenance.way_to_finish("FOLDER")
+        raise InputError(f"Unfinished: {first_few(map(str, unfinished))}. {remedy}.")
     _check_same(runs, "root seed", lambda run: run.header.request.seed)
     sharded = any(run.header.request.shard for run in runs.values())
     if sharded:

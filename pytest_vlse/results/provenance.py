@@ -9,6 +9,9 @@ from pathlib import Path
 from pytest_vlse.results import shell
 from pytest_vlse.results.record import Stored
 
+# The commands of runs that pytest did not start.
+FROM_PYTHON, CHOOSING = "vlse.run", "vlse choose"
+
 
 class Provenance(Stored, frozen=True):
     started: str
@@ -21,6 +24,13 @@ class Provenance(Stored, frozen=True):
     @property
     def revision(self) -> str:
         return f"{self.commit[:7]} with uncommitted changes" if self.dirty else self.commit[:7]
+
+    def way_to_finish(self, folder: str) -> str:
+        """What completes the run if it was cut short."""
+        if self.command == CHOOSING:
+            return f"Run {CHOOSING} again"
+        how = "resume=True" if self.command == FROM_PYTHON else f"pytest --vlse-resume={folder}"
+        return f"Continue it with {how}"
 
 
 def describe(command: str, root: Path) -> Provenance:

@@ -231,3 +231,17 @@ def test_compiling_is_announced_only_when_it_happens(tmp_path):
         for _ in range(2)
     ]
     assert [done.stderr for done in said] == ["Compiling linear; later runs will skip this.\n", ""]
+
+
+def test_an_interrupted_folder_is_simply_used_again(run, monkeypatch):
+    options = X.sum(axis=1), "--emulators=linear", "--report=r"
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pytest_vlse.results.recorder.Recorder.add", interrupt)
+        assert run(*options)[0] == 2
+    main(["report", "r"])
+    code, text = run(*options)
+    assert (code, "Run vlse choose again" in text, "resume" in text) == (0, True, False)
