@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pytest_vlse.report.rows import as_spreadsheet_text
 from pytest_vlse.results import files, journal, kept_file
 from pytest_vlse.results.folder import DERIVED_FILES
 from pytest_vlse.tables.cells import WORKBOOKS
+from pytest_vlse.tables.new_rows import departures, find_new
 from pytest_vlse.tables.numbers import decimal_mark, is_number
 from pytest_vlse.tables.reading import Reading
 
@@ -50,10 +52,12 @@ class NewRows:
         try:
             self.x, self._sheet = table.read_new(path, reading)
         except InputError as error:  # This file's sheet has a flag of its own.
-            raise InputError(str(error).replace(" --sheet ", " --predict-sheet ")) from None
+            raise InputError(re.sub(" --sheet(?=[ =])", " --predict-sheet", str(error))) from None
         self.notes = self._sheet.notes
-        inputs = [self._sheet.find(name) for name in table.inputs]
+        inputs = [find_new(self._sheet, name) for name in table.inputs]
         self._mark = decimal_mark(self._sheet, inputs, reading)
+        changed = departures(self._sheet, table.constants, self._mark)
+        self.doubts = {f"changing {name}, which no run did": own for name, own in changed.items()}
 
     def write(
         self, path: Path, predicted: Mapping[str, Sequence[Array]], marked: Iterable[bool]

@@ -1,5 +1,8 @@
 """The new points that a cross-validation speaks for."""
 
+from collections.abc import Mapping
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +12,9 @@ from pytest_vlse.choosing.layout import across_cube, distances
 
 _ROUNDING = 1e-6  # of an input's range; a spreadsheet may have dropped some digits
 _FAR = 2  # times as far from the runs as any held-out run was from its training set
+_THIN = 0.1  # of the inputs' usual sd: in such a direction, the runs have hardly varied
+_SLACK = 0.02  # of a range, for shares that were rounded and so do not quite add up
+_CHANCE = 1e-3  # that a category's runs would stop so short, if they were like the rest
 _PROBES = 512
 _LEAST_PROBES = 20
 
@@ -44,11 +50,16 @@ class Scope:
             moved = np.abs(unit - layout.base) > _ROUNDING
             found["changing several inputs at once"] = moved.sum(axis=1) > 1
         is_far = distances(unit, folds.unit) > self._reach
-        found["far from every run"] = is_far & ~np.any(list(found.values()), axis=0)
+        for doubt, points in {
+            "far from every run": is_far,
+            "breaking a relation between the runs' inputs": self._is_off_the_plane(unit),
+            "outside the runs of its category": self._is_beyond_its_category(unit),
+        }.items():
+            found[doubt] = points & ~any_of(found, len(x))
         return {doubt: points for doubt, points in found.items() if points.any()}
 
     def is_extrapolation(self, x: Array) -> NDArray[np.bool_]:
-        return np.asarray(np.any([np.zeros(len(x), bool), *self.doubts(x).values()], axis=0))
+        return any_of(self.doubts(x), len(x))
 
     def probes(self) -> Array | None:
         """Points spread over the scope; None if it is too thin to be hit."""
@@ -65,3 +76,32 @@ class Scope:
         x = (folds.lower * (1 - unit) + folds.upper * unit)[:, np.argsort(folds.columns)]
         x = x[~self.is_extrapolation(x)]
         return x if len(x) >= _LEAST_PROBES else None
+
+    def _is_off_the_plane(self, unit: Array) -> NDArray[np.bool_]:
+        """As where the shares of a mixture add up to 1 in every run, and here do not."""
+        runs = self._folds.unit
+        if self._folds.sites.max() < 3 * self._folds.d:  # So few runs are thin somewhere by chance.
+            return np.zeros(len(unit), bool)
+        centre = runs.mean(axis=0)
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(runs.T)))
+        thin = axes[:, variances < _THIN**2 * np.median(runs.var(axis=0))]
+        reach = _FAR * abs((runs - centre) @ thin).max(axis=0) + _SLACK
+        return np.asarray((abs((unit - centre) @ thin) > reach).any(axis=1))
+
+    def _is_beyond_its_category(self, unit: Array) -> NDArray[np.bool_]:
+        """As where one material was run only at low loads."""
+        runs, levels = np.unique(self._folds.unit, axis=0), self._folds.levels
+        is_beyond = np.zeros(len(unit), bool)
+        quantities = [k for k, count in enumerate(levels) if not count]
+        for c, sign in product(set(range(len(levels))).difference(quantities), (1, -1)):
+            values, points = sign * runs[:, quantities], sign * unit[:, quantities] - _ROUNDING
+            for code, k in product(np.unique(runs[:, c]), range(len(quantities))):
+                own = values[runs[:, c] == code, k]
+                if np.mean(values[:, k] <= own.max()) ** len(own) < _CHANCE / len(quantities):
+                    is_beyond |= np.isclose(unit[:, c], code) & (points[:, k] > own.max())
+        return is_beyond
+
+
+def any_of(doubts: Mapping[str, NDArray[np.bool_]], count: int) -> NDArray[np.bool_]:
+    """Which of so many points have some doubt."""
+    return np.asarray(np.any([np.zeros(count, bool), *doubts.values()], axis=0))

@@ -12,6 +12,7 @@ from pytest_vlse.choosing import candidates
 from pytest_vlse.choosing.advising import Chosen, advise, design_of, folded
 from pytest_vlse.choosing.folds import Folds
 from pytest_vlse.choosing.predictions import MARK, NewRows, check_paths, column_names
+from pytest_vlse.choosing.scope import any_of
 from pytest_vlse.choosing.script import Source, script
 from pytest_vlse.choosing.trials import Options, cross_validate
 from pytest_vlse.commands import table_flags
@@ -166,8 +167,8 @@ def _findings(advice: Sequence[Advice]) -> Iterator[Block]:
 
 def _predict(rows: NewRows, chosen: Sequence[Chosen], target: Path) -> Iterator[str]:
     """Write the predictions, and say what was written."""
-    doubts = chosen[0].scope.doubts(rows.x)
-    marked = chosen[0].scope.is_extrapolation(rows.x)
+    doubts = chosen[0].scope.doubts(rows.x) | rows.doubts
+    marked = any_of(doubts, len(rows.x))
     rows.write(target, {own.advice.output: own.predict(rows.x) for own in chosen}, marked)
     yield from (f"New rows: {note}" for note in rows.notes)
     level = f"{100 * chosen[0].advice.level:g}%"

@@ -66,6 +66,8 @@ class Dataset:
         The names of the columns of `x` and of `y`. `inputs` has the former as a list.
     categories
         For each input that a table gives in words: the words, whose positions are their codes.
+    constants
+        For a table: the unused columns that have one value in all runs, with that value.
     left_out, notes
         For a table: why each unused column was left out, and sentences on all that was left
         out or coded.
@@ -109,6 +111,7 @@ class Dataset:
         self.left_out: dict[str, str] = {}
         self.notes: tuple[str, ...] = ()
         self.categories: dict[str, tuple[str, ...]] = {}
+        self.constants: dict[str, float | str] = {}
         self.rows: Sequence[object] = range(1, len(self.y) + 1)
         self.x_test: Array | None = None
         self.y_test: Array | None = None
@@ -249,14 +252,14 @@ class Dataset:
         from pytest_vlse.tables.runs import Runs
 
         runs, datasets = Runs(sheet, [sheet.names[sheet.find(o)] for o in outputs], reading), []
-        rows = runs.rows
+        rows, constants = runs.rows, runs.constants()
         x = pd.DataFrame({sheet.names[c]: runs.values[c][rows] for c in runs.inputs})
         for column in runs.outputs:
             output = sheet.names[column]
             dataset = cls(name or _printable(prefix + output), x, runs.values[column][rows])
             dataset.output, dataset.rows = output, [sheet.rows[row] for row in rows]
             dataset.left_out, dataset.notes = runs.left_out(), tuple(runs.notes())
-            dataset.categories = runs.categories
+            dataset.categories, dataset.constants = runs.categories, constants
             datasets.append(dataset)
         return datasets
 
@@ -269,7 +272,7 @@ class Dataset:
         `decimal`, `encoding` and `sheet`, as in `from_file`.
         """
         from pytest_vlse.tables.layout import read_sheet
-        from pytest_vlse.tables.runs import new_inputs
+        from pytest_vlse.tables.new_rows import new_inputs
 
         reading = reading or Reading(**options)
         sheet = read_sheet(Path(path), self.inputs[0], reading)

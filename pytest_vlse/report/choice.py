@@ -132,6 +132,8 @@ def _expectation(advice: Advice, pick: Pick) -> Iterator[str]:
                 "A grid cannot show whether it is, and finer detail often makes the errors many "
                 "times larger. A few runs between the levels would tell."
             )
+        else:
+            yield "This is an estimate: errors of over twice as much are not rare."
     if design.arrangement == "one at a time":
         yield "This holds where one input leaves the base run. Where several do, nothing is known."
     if design.stepped:

@@ -20,32 +20,64 @@ _NUMBER = "id|no|nr|num|number|index|idx|name|label"
 _LABEL = re.compile(rf"(({_RUN}) ?)+(({_NUMBER}|order)s?)?|column 1")
 _MAYBE_LABEL = re.compile(rf"^({_NUMBER}|(unnamed|column)? ?\d*)$|\b({_RUN}|id)\b")
 _STATUS = re.compile(r"status|feasib|converged|succe|valid$|failed|exit ?code|(cpu|run) ?time")
-_DATE = re.compile(r"\d+([-/.])\w+\1\d+")
+_DATE_NAME = re.compile("(run ?)?(date|date ?time|time ?stamp)")
+_DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2]|[^\W\d]{3,9})"
+_ORDERS = [(r"\d{4}", _MONTH, _DAY), (_DAY, _MONTH, r"\d\d(\d\d)?"), (_MONTH, _DAY, r"\d\d(\d\d)?")]
+_DATE = re.compile(rf"({'|'.join(map('[-/.]'.join, _ORDERS))})($|[\sT_,])")
 # A number with a unit, such as 12%, $3 or 1.5 m2. A column of these is an input to be corrected.
 _QUANTITY = re.compile(r"[^\w#]?\s?\d+(,\d+)*(\.\d+)?(e[-+]?\d+)?\s?([^\d\s]+\d?)?", re.IGNORECASE)
+
+_LONG_UNIT = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)?([\s(\[]+[^\d\s].*)", re.IGNORECASE)
+_FIGURES = re.compile(r"[-+\d\s.,:;/()\[\]eEij]+")  # a duration, a vector or a complex number
+_MANY_LEVELS = 8
 
 
 class Verdict(NamedTuple):
     reason: str = ""  # why the column is not an input; empty for an input
     is_doubt: bool = False
+    is_usable: bool = True  # if the user says that it is an input
 
 
 COUNTS = Verdict("counts up like a run number", True)
 
 
 def are_words(cells: Sequence[str]) -> bool:
-    return not any(map(is_number, cells)) and not all(map(_QUANTITY.fullmatch, filter(None, cells)))
+    return not any(map(is_number, cells)) and not _are_quantities(cells)
+
+
+def _are_quantities(cells: Sequence[str]) -> bool:
+    units = {(found := _LONG_UNIT.fullmatch(cell)) and found[1] for cell in cells if cell}
+    has_one_unit = len(units) == 1 and None not in units  # such as kg m^-3
+    return has_one_unit or all(map(_QUANTITY.fullmatch, filter(None, cells)))
+
+
+def is_constant(cells: Sequence[str], values: Array) -> bool:
+    is_rounding = np.ptp(values / 2) <= 1e-14 * abs(values[0])
+    return bool(is_rounding) or all(cell == cells[0] for cell in cells)
+
+
+def describes_the_run(name: str) -> bool:
+    """Whether a column is named like a run's label, date or status, and so like no input."""
+    words = _words(name)
+    is_label = _LABEL.fullmatch(words) or re.fullmatch(
+        rf"(({_RUN}) ?)?({_NUMBER})|interface", words
+    )
+    return bool(is_label or _DATE_NAME.fullmatch(words) or _STATUS.search(words))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def judge_alone(name: str, cells: Sequence[str], values: Array) -> Verdict:
     """What a column's own name and cells say about it."""
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    words = _words(name)
     has_unit = bool(re.search(r".[(\[]", name))
     is_label = bool(_LABEL.fullmatch(words))
     may_be_label = is_label or bool(_MAYBE_LABEL.search(words))
-    if all(cell == cells[0] for cell in cells) or np.ptp(values / 2) <= 1e-14 * abs(values[0]):
+    if is_constant(cells, values):
         return Verdict("constant" if cells[0] else "empty")
-    if re.fullmatch("(run ?)?(date|date ?time|time ?stamp)", words) or all(map(_DATE.match, cells)):
+    if _DATE_NAME.fullmatch(words) or all(map(_DATE.match, cells)):
         return Verdict("date")
     if np.isnan(values).mean() > 0.5:
         return _judge_text(cells, is_label, may_be_label or bool(_STATUS.search(words)))
@@ -67,11 +99,16 @@ def judge_alone(name: str, cells: Sequence[str], values: Array) -> Verdict:
 def _judge_text(cells: Sequence[str], is_label: bool, is_doubtful: bool) -> Verdict:
     counts, is_text = Counter(filter(None, cells)), are_words(cells)
     if (is_text or is_label) and max(counts.values()) == 1:
-        return Verdict("text")
+        if is_doubtful or not all(map(_FIGURES.fullmatch, counts)):
+            return Verdict("text")
+        is_text = False
     is_tidy = "" not in cells and len(set(map(loosely, counts))) == len(counts)
     if is_text and is_tidy and min(counts.values()) > 1 and not is_doubtful:
         return Verdict()
-    return Verdict(f"neither numbers nor clear categories: {first_few(map(repr, counts))}", True)
+    examples = first_few(map(repr, counts))
+    if not is_text and not any(map(is_number, counts)):
+        return Verdict(f"{examples}: write plain numbers, if it is an input", True, is_usable=False)
+    return Verdict(f"neither numbers nor clear categories: {examples}", True)
 
 
 def _is_consecutive(values: Array) -> bool:
@@ -112,8 +149,10 @@ def _is_copy(ranks: Array, other: Array) -> bool:
 
 def _is_predicted(y: Array, x: Array) -> bool:
     """Whether a polynomial in x explains half of y, and far more than it could by chance."""
+    if len(np.unique(y)) < _MANY_LEVELS:  # A factorial design's columns follow from one another.
+        x = x[:, [len(np.unique(column)) >= _MANY_LEVELS for column in x.T]]
     (n, d), bases = x.shape, [x, np.hstack([x, x**2]), np.hstack([x, x**2, x**3])]
-    if len(np.unique(y)) < 8 or d > 100:  # A factorial design's columns follow from one another.
+    if not 0 < d <= 100 or np.ptp(y) == 0:
         return False
     if d <= 10:
         bases.append(np.hstack([bases[1], *(x[:, :i] * x[:, [i]] for i in range(d))]))

@@ -92,6 +92,8 @@ def _header(path: Path, rows: list[Row], key: str, separator: str) -> Row:
         raise InputError(f"{path} has rows of names with {key!r} in different columns. Keep one.")
     if wide:
         return min(naming[::-1] or wide, key=lambda names: abs(names.filled - width))
+    if narrow := [names for names in above if names.filled > 1 and matches(key, names.cells)]:
+        return narrow[-1]  # Its runs will be refused as too wide, which is the real fault.
     if not key.isdecimal():
         raise InputError(
             f"{path} has no row of column names above its numbers, which start in row "

@@ -26,7 +26,11 @@ class Reading(NamedTuple):
             return ", ".join(f"{option}={value!r}" for option, value in options.items())
         words = []
         for option, value in options.items():
-            words += [f"--{option.replace('_', '-')}", *([] if value is True else listed(value))]
+            flag, values = f"--{option.replace('_', '-')}", [] if value is True else listed(value)
+            if any(each.startswith("-") for each in values):  # Alone, it would be read as a flag.
+                words += [f"{flag}={each}" for each in values]
+            else:
+                words += [flag, *values]
         return shlex.join(words)
 
     def marks(self) -> str:

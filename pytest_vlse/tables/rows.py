@@ -14,7 +14,11 @@ from pytest_vlse.tables.reading import Reading
 from pytest_vlse.tables.sheet import Sheet
 
 _CODE = re.compile(r"-?([01]\.0+|9\.9+0*)e\+\d+|.*e\+([3-9]\d|\d{3})")  # 0, -1, -999, or past 1e30
-_FAILURE = re.compile(r"(?i)(failed|fail$|invalid|diverged|crashed|aborted|error|not (conv|succ))")
+_FAILURE = re.compile(
+    r"(?i)failed|fail$|invalid|diverged|crashed|aborted|error|not (conv|succ)"
+    r"|incomplete$|cancel+ed|killed$|timed? ?out$"
+)
+_NINES = (-99, -999, -9999, -99999, -999999, -99.9, -99.99, -999.9, -999.99, -9999.9)
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|std|sd|stdev):?")
 _LAST_DIGITS = re.compile(r"(?:[.,](?:0|(\d*)))?(?:[eEdD]([-+]?\d{1,3}))?$")
 _MOST_SUMMARIES, _LEAST_RUNS = 10, 8  # With fewer runs, one matches by chance too often.
@@ -95,6 +99,23 @@ def _failure_codes(y: Array) -> Array:
     is_apart |= (values < 0) & (low > 0)
     is_far = np.maximum(low - values, values - high) > high - low
     return np.asarray(values[(is_repeated & is_apart) | (is_round & is_far)])
+
+
+def fill_values(sheet: Sheet, inputs: Values, rows: list[int]) -> Doubts:
+    """The rows in which an input is a code for a missing value, far from its other values."""
+    doubts = {}
+    for column, own in inputs.items():
+        x = own[rows]
+        is_nines, is_huge = np.isin(x, _NINES), abs(x) >= 1e20
+        if len(rest := x[~is_nines & ~is_huge]) < _LEAST_RUNS:
+            continue
+        is_code = is_nines & (x < rest.min() - 3 * np.ptp(rest)) & (np.ptp(rest) > 0)
+        if is_huge.any() and abs(x[is_huge]).min() > 1e10 * abs(rest).max() > 0:
+            is_code |= is_huge
+        for row in np.compress(is_code, rows).tolist():
+            reason = f"{sheet.quote(row, column)}, like a code for a missing value"
+            doubts[row] = Doubt(reason, is_usable=True)
+    return doubts
 
 
 @np.errstate(all="ignore")  # A summary that overflows matches nothing.

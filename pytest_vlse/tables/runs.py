@@ -1,17 +1,31 @@
-"""A sheet's runs as numbers: those to learn from, or new ones to predict."""
+"""A sheet's runs as numbers, with every doubt about them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 import numpy as np
 
 from pytest_vlse.arrays import Array
 from pytest_vlse.errors import InputError, counted, first_few
-from pytest_vlse.tables.columns import COUNTS, Verdict, are_words, judge_alone, other_outputs
-from pytest_vlse.tables.numbers import read_numbers
+from pytest_vlse.tables.columns import (
+    COUNTS,
+    Verdict,
+    are_words,
+    describes_the_run,
+    is_constant,
+    judge_alone,
+    other_outputs,
+)
+from pytest_vlse.tables.numbers import decimal_mark, read_numbers
 from pytest_vlse.tables.reading import Reading
-from pytest_vlse.tables.rows import Doubt, bad_cells, by_reason, doubtful_rows, summaries
+from pytest_vlse.tables.rows import (
+    bad_cells,
+    by_reason,
+    doubtful_rows,
+    fill_values,
+    summaries,
+)
 from pytest_vlse.tables.sheet import Sheet, shown
 
 
@@ -50,6 +64,19 @@ class Runs:
         reasons = ((self.sheet.names[c], verdict.reason) for c, verdict in self.verdicts.items())
         return {n: why for n, why in reasons if why and (why, n[:8]) != ("empty", "(column ")}
 
+    def constants(self) -> dict[str, float | str]:
+        """The settings that all runs share, each with its number or its word."""
+        sheet, rows, used = self.sheet, self.rows, [*self.inputs, *self.outputs]
+        unused = set(range(len(sheet.names))).difference(used, self.ignored)
+        settings = [c for c in sorted(unused) if not describes_the_run(sheet.names[c])]
+        mark = decimal_mark(sheet, [*self.values], self.reading)
+        found: dict[str, float | str] = {}
+        for column, own in read_numbers(sheet, settings, Reading(decimal=mark)).items():
+            cells, first = itemgetter(*rows)(sheet.columns[column]), float(own[rows[0]])
+            if cells[0] and is_constant(cells, own[rows]):
+                found[sheet.names[column]] = cells[0] if np.isnan(first) else first
+        return found
+
     def notes(self) -> Iterator[str]:
         yield from self.sheet.notes
         if unused := self.left_out() | {self.sheet.names[c]: "ignored" for c in self.ignored}:
@@ -72,12 +99,13 @@ class Runs:
                 verdicts[column] = judge_alone(name, cells, values[column][rows])
             if not verdicts[column].reason and are_words(cells):
                 self.categories[name] = tuple(sorted(set(cells) - {""}))
-                values[column] = _coded(sheet.columns[column], self.categories[name])
+                values[column] = coded(sheet.columns[column], self.categories[name])
         if not self.inputs:  # Where nothing else varies, 1, 2, 3 are the steps of a sweep.
             verdicts |= {c: Verdict() for c in verdicts if verdicts[c] == COUNTS}
         self.doubts |= bad_cells(sheet, {c: values[c] for c in self.inputs}, rows)
         used = {column: values[column] for column in (*self.inputs, *self.outputs)}
         if not self.reading.keep_suspects:
+            self.doubts |= fill_values(sheet, {c: values[c] for c in self.inputs}, self.rows)
             self.doubts |= summaries(sheet, used, self.rows)
         if choose_inputs and (rows := self.rows):
             # Not at even steps, which would meet a grid at one level.
@@ -95,7 +123,8 @@ class Runs:
         use: dict[str, object] = {}
         if columns:
             leave["ignore"] = [names[column] for column in (*self.ignored, *columns)]
-            use["inputs"] = [names[column] for column in sorted([*self.inputs, *columns])]
+        if usable := [column for column in columns if self.verdicts[column].is_usable]:
+            use["inputs"] = [names[column] for column in sorted([*self.inputs, *usable])]
         if any(doubt.has_failed for doubt in self.doubts.values()):
             leave["skip_failed"] = True
         if any(doubt.is_usable for doubt in self.doubts.values()):
@@ -104,38 +133,20 @@ class Runs:
         if 0 < len(rows) <= 100:
             rows += self.sheet.locate(self.reading.skip_rows)
             leave["skip_rows"] = [self.sheet.rows[row] for row in sorted(rows)]
-        lines += _marks_hint(lines, self.reading)
+        lines += marks_hint(lines, self.reading)
         remedies = {"To leave them out": leave, "To use them": use}
         return lines + [
             f"{how}: {spell(**options)}" for how, options in remedies.items() if options
         ]
 
 
-def new_inputs(
-    sheet: Sheet, names: Sequence[str], categories: Mapping[str, Sequence[str]], reading: Reading
-) -> Array:
-    """The named columns of every row, with words coded as in `categories`."""
-    columns = {name: sheet.find(name) for name in names}
-    if len(set(columns.values())) < len(names):  # as where t and T both find T
-        raise InputError(f"{sheet.origin} needs a column for each of {first_few(names, 30)}.")
-    values = read_numbers(sheet, list(columns.values()), reading)
-    for name, words in categories.items():
-        values[columns[name]] = _coded(sheet.columns[columns[name]], words)
-    faults = bad_cells(sheet, values, range(len(sheet.rows)))
-    if faults := faults | {row: Doubt(why) for row, why in sheet.ragged.items()}:
-        known = (f"The categories of {n} are {first_few(w, 30)}." for n, w in categories.items())
-        lines = [f"Correct these rows of {sheet.origin}:", *by_reason(sheet, faults)]
-        raise InputError("\n  ".join([*lines, *_marks_hint(lines, reading), *known]))
-    return np.column_stack([values[column] for column in columns.values()])
-
-
-def _marks_hint(lines: Sequence[str], reading: Reading) -> list[str]:
+def marks_hint(lines: Sequence[str], reading: Reading) -> list[str]:
     """Advice, if a refused cell that these lines quote may be a number in another convention."""
     if re.search(r"'-?\d+([.,' ]|\\xa0)\d[^'a-z]*'(?!, like)", " ".join(lines)):
         return [f"Use one decimal mark. Thousands separators need {reading.marks()}"]
     return []
 
 
-def _coded(cells: Sequence[str], words: Sequence[str]) -> Array:
+def coded(cells: Sequence[str], words: Sequence[str]) -> Array:
     codes = {word: float(code) for code, word in enumerate(words)}
     return np.array([codes.get(cell, np.nan) for cell in cells])

@@ -43,6 +43,7 @@ def remedies(frame):
         before_output("case", np.arange(30) % 3),
         before_output("Feasible", NOISE > 0.5),
         before_output("y2", NOISE),
+        before_output("regime", np.where(A + B > 1, "turbulent", "laminar")),
         RUNS.assign(odd=NOISE),
         RUNS.assign(odd=A * B)[["y", "odd", "a", "b"]],
         before_output("odd", -np.log(NOISE)).assign(y=NOISE),
@@ -50,7 +51,8 @@ def remedies(frame):
     ids=[
         "earlier output", "counter", "counter with gaps",
         "shuffled counter", "labels or categories", "two spellings",
-        "inner diameter", "repeated label", "status", "named alike", "later output",
+        "inner diameter", "repeated label", "status", "named alike", "output in words",
+        "later output",
         "outputs first", "transformed output",
     ],
 )  # fmt: skip
@@ -67,6 +69,51 @@ def test_two_signs_leave_another_output_out():
 
 def test_a_name_that_merely_ends_in_id_is_no_label():
     assert Dataset.from_frame(before_output("fluid", ["R22", "R134"] * 15), "y").levels[2] == 2
+
+
+@pytest.mark.parametrize(
+    "form", ["{} kg m^-3", "-{}.5[W/(m^2*K)]", "0:{}:00", "1.5-0.{}i", "[1.5, {}]"]
+)
+def test_numbers_that_cannot_be_read_are_a_doubt_with_no_false_remedy(form):
+    cells = [form.format(10 + i) for i in np.argsort(NOISE)]
+    assert remedies(before_output("odd", cells)) == {"leave": {"ignore": ["odd"]}}
+
+
+def test_only_dates_are_left_out_as_dates():
+    for form in ("2024-03-{:02}T10:00", "{}.03.2024", "3/{}/24 9:00", "{}-Mar-24"):
+        frame = before_output("odd", [form.format(day) for day in range(1, 31)])
+        assert Dataset.from_frame(frame, "y").left_out == {"odd": "date"}
+    layups = before_output("odd", ["0/45/90", "0/90/0", "45/0/45"] * 10)
+    assert Dataset.from_frame(layups, "y").levels == (None, None, 3)
+    moduli = (1e8 * (1 + NOISE)).astype(int)
+    frame = before_output("odd", [f"{modulus:_}".replace("_", ".") for modulus in moduli])
+    assert Dataset.from_frame(frame, "y", decimal=",").x[:, 2].tolist() == moduli.tolist()
+
+
+@pytest.mark.parametrize("code", [-999, 1e20, 9.96921e36])
+def test_a_code_for_a_missing_input_is_a_doubt(code):
+    frame = RUNS.assign(b=np.where(np.arange(30) == 5, code, B))
+    assert remedies(frame) == {"leave": {"skip_rows": [5]}, "use": {"keep_suspects": True}}
+
+
+def test_an_input_may_truly_reach_such_a_code():
+    for values in (10 ** (12 + 12 * NOISE), np.append(-999, -900 * NOISE[1:])):
+        assert Dataset.from_frame(before_output("odd", values), "y").x.shape == (30, 3)
+
+
+def test_a_suggested_name_that_begins_with_a_dash_can_be_pasted():
+    parser = ArgumentParser()
+    table_flags.declare(parser)
+    flags = Reading(as_flags=True).spell(inputs=["a b", "-Cp"])
+    assert parser.parse_args(shlex.split(flags)).inputs == ["a b", "-Cp"]
+
+
+def test_inputs_with_few_levels_raise_no_doubt():
+    rng = np.random.default_rng(0)
+    for n, d in [(12, 2), (20, 5), (40, 3), (100, 8)] * 10:
+        x = np.column_stack([rng.random((n, d)), *(rng.permutation(n) % k for k in (2, 3, 5))])
+        frame = pd.DataFrame(np.column_stack([x, x[:, 0] ** 2])).add_prefix("P")
+        assert Dataset.from_frame(frame, f"P{d + 3}").d == d + 3
 
 
 def test_inputs_raise_no_doubt():
@@ -162,6 +209,7 @@ def test_new_rows_are_matched_by_name_and_keep_their_text(beams, tmp_path):
         ("a,metal\n1,zinc\n,zinc\n", "row 3: a is empty"),
         ("a,metal\n,zinc\n1,zinc\n", "row 2: a is empty"),
         ("b,metal\n1,zinc\n", "no column 'a'"),
+        ("a,metal\n1,5,zinc,2,5\n", "decimal commas need semicolons"),
     ],
 )
 def test_a_new_row_that_cannot_be_predicted_is_refused(beams, tmp_path, text, message):

@@ -133,3 +133,36 @@ def test_a_refusal_comes_before_any_work(predict, new, options, message):
     assert (code, message in text) == (4, True)
     assert sorted(path.name for path in Path().iterdir()) == ["new.csv", "runs.csv"]
     assert (Path("new.csv").read_text(), len(pd.read_csv("runs.csv"))) == (new, 24)
+
+
+@pytest.mark.parametrize("options", [(), ("--inputs", "span", "depth")])
+def test_a_row_that_changes_what_every_run_shared_is_an_extrapolation(predict, options):
+    runs = RUNS.assign(**{"T [K]": 293.15, "metal": "steel", "date": "2024-01-01"})
+    rows = ["293,150;Steel", "900;steel", "293,15;brass", ";"]
+    new = "span;depth;date;T;metal\n" + "".join(f"0,5;0,5;2025-01-01;{row}\n" for row in rows)
+    _, text = predict(new, *options, runs=runs)
+    assert [row[-1] for row in cells(";")[1:]] == ["False", "True", "True", "False"]
+    assert "1 changing T [K], which no run did" in text
+    assert "errors of over twice as much are not rare" in text
+
+
+def test_new_rows_may_leave_a_unit_out_but_not_change_it(predict):
+    runs = RUNS.rename(columns={"span": "span (m)"})
+    assert predict(NEW, runs=runs)[0] == 0
+    assert float(cells()[1][3]) == pytest.approx(0.75)
+    assert predict(NEW.replace("span", "span (mm)"), runs=runs)[0] == 4
+
+
+def test_a_row_that_is_no_mixture_is_an_extrapolation(predict):
+    shares = pd.DataFrame(np.random.default_rng(0).dirichlet([2, 2, 2], 50), columns=list("abc"))
+    runs = shares.assign(lift=shares.a * shares.b)
+    predict("a,b,c\n.3,.3,.4\n.33,.33,.33\n.4,.4,.4\n", "--inputs=a,b,c", runs=runs)
+    assert [row[-1] for row in cells()[1:]] == ["False", "False", "True"]
+
+
+def test_a_row_beyond_the_runs_of_its_category_is_an_extrapolation(predict):
+    a, b = np.random.default_rng(0).random((2, 60))
+    a[::3] *= 0.3
+    runs = pd.DataFrame({"metal": ["tin", "steel", "zinc"] * 20, "a": a, "b": b, "lift": a * b})
+    predict("metal,a,b\ntin,.2,.5\ntin,.6,.5\nzinc,.6,.5\n", "--inputs=metal,a,b", runs=runs)
+    assert [row[-1] for row in cells()[1:]] == ["False", "True", "False"]

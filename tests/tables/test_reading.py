@@ -108,7 +108,7 @@ REFUSED = {
     "row 2: speed is '#DIV/0!'": CLEAN.replace("1200.5", "#DIV/0!"),
     "row 3: thrust is 'NaN'": CLEAN.replace("\n2", "\nNaN,NaN,NaN,NaN\n2"),
     "row 4: thrust is '1e999'": CLEAN.replace(",40", ",1e999"),
-    "column load: neither numbers nor clear categories: '5%'": with_column(
+    "'9.5%': write plain numbers, if it is an input": with_column(
         "load", "5%", "7%", "8%", "9.5%"
     ),
     "row 3: speed is '1,900'": CLEAN.replace("900", '"1,900"'),
