@@ -108,9 +108,7 @@ REFUSED = {
     "row 2: speed is '#DIV/0!'": CLEAN.replace("1200.5", "#DIV/0!"),
     "row 3: thrust is 'NaN'": CLEAN.replace("\n2", "\nNaN,NaN,NaN,NaN\n2"),
     "row 4: thrust is '1e999'": CLEAN.replace(",40", ",1e999"),
-    "'9.5%': write plain numbers, if it is an input": with_column(
-        "load", "5%", "7%", "8%", "9.5%"
-    ),
+    "'9.5%': write plain numbers, if it is an input": with_column("load", "5%", "7%", "8%", "9.5%"),
     "row 3: speed is '1,900'": CLEAN.replace("900", '"1,900"'),
     "row 3: angle is '0.5'": SEMICOLONS.replace(".", ",").replace(";0,5", ";0.5"),
     "'1,234' could be 1.234 or 1234": "a\tthrust\n1,234\t5\n7\t6\n",
