@@ -20,7 +20,7 @@ MARKERS = {
 
 
 class Reference:
-    """What a run's `request.reference` names. It is read at once, so a refusal precedes any work."""
+    """What a request names to rank against. It is read at once, so a refusal precedes any work."""
 
     def __init__(self, request: Request, home: Path) -> None:
         assert request.reference

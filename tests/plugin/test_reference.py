@@ -55,3 +55,28 @@ def test_a_useless_reference_is_refused_before_any_fit(lender, flags, message):
     result = lender.run(*flags)
     assert result.ret == 4
     assert message in result.text
+
+
+def test_the_survey_lends_the_default_cases_and_names_the_others(project, workers):
+    project.write("""
+        @vlse.benchmark(functions=["branin", "piston"], sizes=["10d", "7d"], replicates=11)
+        def test_mine(vlse_case):
+            vlse_case.evaluate("linear")
+    """)
+    result = project.run("--vlse-reference=survey", "--vlse-report=out", *workers)
+    result.assert_outcomes(passed=44)
+    assert "The survey lacks 24 of the 44 cases, which are ranked without it" in result.text
+    assert "branin-7d, piston-7d, branin-10d-r10, piston-10d-r10." in result.text
+    twin = vlse.versus("out", "mine").set_index("rival").loc["survey:linear"]
+    assert (twin.ratio, twin.ties) == (1, 2)
+
+
+def test_a_study_that_the_survey_lacks_is_ranked_without_it(project):
+    result = project.run("--vlse-reference=survey")
+    result.assert_outcomes(passed=10)
+    assert "The survey lacks 10 of the 10 cases" in result.text
+
+
+def test_the_survey_is_refused_under_another_seed(project):
+    result = project.run("--vlse-reference=survey", "--vlse-seed=1")
+    assert (result.ret, "has the data of root seed 0" in result.text) == (4, True)

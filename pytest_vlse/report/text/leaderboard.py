@@ -38,7 +38,7 @@ def leaderboard_blocks(
     loss = loss_title(core.score)
     yield (
         f'{srr_key(core)} "over best" is the {loss} over that of the best method in each cell: '
-        'a geometric mean over functions. One function in ten does worse than "bad day". '
+        'a geometric mean over functions. One function in ten is beyond "worst tenth". '
         "Coverage and time are medians."
     )
     if len(core.losses.functions) < _ENOUGH_FUNCTIONS:
@@ -70,7 +70,7 @@ def board(league: League) -> Table:
         "method": [row.method for row in rows],
         "SRR": [number(row.srr, ".2f") for row in rows],
         "over best": [ratio_text(gaps.get(row.method, unscored).usual) for row in rows],
-        "bad day": [ratio_text(gaps.get(row.method, unscored).bad) for row in rows],
+        "worst tenth": [ratio_text(gaps.get(row.method, unscored).bad) for row in rows],
         f"{league.settings.level * 100:g}% coverage": [number(r.coverage, ".0%") for r in rows],
         **time_columns(league),
     }

@@ -1,0 +1,71 @@
+import re
+
+import numpy as np
+import pytest
+
+import pytest_vlse as vlse
+from pytest_vlse.cli import main
+
+
+@pytest.fixture
+def ask(capsys):
+    def ask(*flags, status=0):
+        assert main(["leaderboard", *map(str, flags)]) == status
+        return "".join(capsys.readouterr())
+
+    return ask
+
+
+def row_of(method, text):
+    return re.search(rf"^  {method} +(.*)", text, re.MULTILINE)[1].split()
+
+
+def test_the_nearest_size_and_noise_answer_and_are_named(ask):
+    text = ask("--d", 6, "--size", 55, "--noise", 0.02)
+    assert text.startswith("Emulators on 6 functions with d = 6, at 10d runs and noise 0.1")
+    assert "So few functions are weak evidence" in text
+    assert "auto was developed on" in text
+
+
+def test_its_figures_are_those_of_the_records(ask, tmp_path):
+    text = ask("--d", "7-8", "--size", "20d", "--noise", 0.1, "--report", tmp_path)
+    records = vlse.load(tmp_path)
+    logs = np.log(records.rmspe).groupby([records.function, records.method]).mean().unstack()
+    behind = logs.sub(logs.min(axis=1), axis=0)
+    ranks = vlse.rank(tmp_path).query("metric == 'rmspe' and method == 'gp'")
+    srr, over_best, worst_tenth, coverage, _ = row_of("gp", text)
+    assert float(srr) == pytest.approx(ranks.srr.mean(), abs=0.006)
+    assert float(over_best) == pytest.approx(np.exp(behind.gp.mean()), abs=0.006)
+    assert float(worst_tenth) == pytest.approx(np.exp(behind.gp.quantile(0.9)), abs=0.006)
+    assert coverage == f"{records[records.method == 'gp'].ecp.median():.0%}"
+
+
+def test_designs_and_methods_with_fewer_cells(ask):
+    assert row_of("alc", ask("--designs", "--size", "10d"))
+    before, after = ask("--d", "5-8", "--noise", 0).split("which ran on fewer cells")
+    assert "  smt " in after
+    assert "  smt " not in before
+
+
+def test_a_report_folder(ask, tmp_path):
+    vlse.run(["linear", "mean"], functions=["borehole", "piston", "branin"], report=tmp_path)
+    text = ask(tmp_path, "--d", "7-8", "--size", "10d")
+    assert text.startswith("Emulators on 2 functions with d = 7 to 8, at 10d runs and noise 0")
+    assert row_of("linear", text)[:3] == ["4.00", "1.00", "1.00"]
+    assert "has no results of designs" in ask(tmp_path, "--designs", status=4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--d", "30"], "There are results for d = 1, 2, 3"),
+        (["--d", "8-4"], "or a range such as 4-8"),
+        (["--d", "6", "--size", "5000"], "were run at 30 to 120 runs"),
+        (["--noise", "nan"], "--noise must be 0 or more"),
+        (["--designs", "--noise", "0.1"], "no results with noise"),
+        (["--trait", "bumpy"], "Their traits are: additive"),
+        (["--d", "7", "--score", "rmse"], "Choose from: rmspe"),
+    ],
+)
+def test_a_question_without_an_answer_is_refused(ask, flags, message):
+    assert message in ask(*flags, status=4)
