@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pytest_vlse.scores import Scores
     from pytest_vlse.study.case import Case
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Case",
     "Dataset",
