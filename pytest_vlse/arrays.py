@@ -48,7 +48,8 @@ def _without_tensors(values: Any) -> Any:
     """NumPy cannot read a tensor that has a gradient, is on a GPU or is of half precision."""
     if isinstance(values, list | tuple):
         return [_without_tensors(entry) for entry in values]
-    if isinstance(values, getattr(sys.modules["torch"], "Tensor", ())):
+    is_tensor = isinstance(values, getattr(sys.modules["torch"], "Tensor", ()))
+    if is_tensor:
         return (values if values.is_complex() else values.cpu().double()).numpy(force=True)
     return values
 

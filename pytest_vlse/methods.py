@@ -250,4 +250,4 @@ def edition_of(model: object) -> tuple[int, int]:
 @cache
 def exports(kind: MethodKind) -> dict[str, Method]:
     """The rows of the classes or functions that `vlse.emulators` or `vlse.designs` offers."""
-    return {method.attribute: method for method in reversed(built_in(kind).values())}
+    return {method.attribute: method for method in reversed([*built_in(kind).values()])}

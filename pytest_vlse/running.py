@@ -73,7 +73,8 @@ def run(
         raise InputError("resume=True continues the run in a folder. Name it with report=.")
     if keep and report is None:
         raise InputError("keep=True stores predictions in a folder. Name it with report=.")
-    request = Request(whole_number(seed, "seed", 0), reference=reference and os.fspath(reference))
+    reference_name = os.fspath(reference) if reference else None
+    request = Request(whole_number(seed, "seed", 0), reference=reference_name)
     plan, work = planned(methods, [keywords], request)
     folder = None if report is None else Path(report).expanduser()
     done = carry_out(

@@ -41,7 +41,7 @@ class Entrant(Stored, frozen=True):
     versions: dict[str, str]
     machine: str
     scores: dict[str, list[float | None]]  # in the order of the cases
-    endings: dict[int, tuple[Status, str]] = {}  # by position: how it failed, or why it sat out
+    endings: dict[int, tuple[Status, str]]  # by position: how it failed, or why it sat out
     developed_on: tuple[str, ...] = ()  # the functions by which its defaults were chosen
 
 
