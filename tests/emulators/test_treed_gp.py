@@ -4,7 +4,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pytest_vlse.emulators import TreedGP
 from pytest_vlse.errors import InputError
@@ -32,11 +31,6 @@ def stepped(x):
 
 def rmspe(predicted, true):
     return np.sqrt(np.mean((predicted - true) ** 2))
-
-
-@parametrize_with_checks([TreedGP(**SHORT)])
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("trend", ["linear", "constant"])

@@ -190,7 +190,9 @@ def test_no_array_outlives_its_case(project):
         @vlse.benchmark(functions=vlse.Function("f", formula, [0], [1]), against="mean")
         def test_mine(vlse_case):
             guess(vlse_case)
-            seen.extend(map(weakref.ref, (vlse_case, *vlse_case._source.shared)))
+            data = vlse_case._source.shared
+            arrays = data.x_train, data.y_train, data.x_test, data.y_test
+            seen.extend(map(weakref.ref, (vlse_case, *arrays)))
         def test_afterwards():
             gc.collect()
             assert len(seen) == 100 and not any(ref() is not None for ref in seen)
