@@ -70,11 +70,12 @@ def cases_of(compare, by_method, functions, home):
 
 
 def gp_seconds(by_method):
-    """For each cell, the median CPU time of `gp`, which is also what scores a design."""
+    """For each cell, the median time of `gp`, which is also what scores a design."""
+    steps = ["seconds"] if "gp" in by_method else ["fit_seconds", "predict_seconds"]
     seconds = defaultdict(list)
     for record in (by_method.get("gp") or by_method["lhd"]).values():
         if record.status == "ok":
-            seconds[record.cell].append(record.scores["seconds"])
+            seconds[record.cell].append(sum(record.scores[step] for step in steps))
     return {cell: statistics.median(values) for cell, values in seconds.items()}
 
 
@@ -87,8 +88,7 @@ def entrant(method, records, cases, unit, run):
         if record.status != "ok":
             endings[position] = record.status, record.error
             continue
-        own_time = record.scores.get("design_seconds", record.scores["seconds"])
-        scores = record.scores | {RELATIVE_TIME: own_time / unit[case.cell]}
+        scores = record.scores | {RELATIVE_TIME: record.scores["seconds"] / unit[case.cell]}
         for name, digits in DIGITS.items():
             if name in scores:
                 columns[name][position] = float(f"{scores[name]:.{digits}g}")

@@ -24,7 +24,7 @@ from pytest_vlse.results.survey import Survey
 
 DOCS = Path(__file__).parents[2] / "docs"
 FIGURES = {
-    "emulators": ("ratios", "critical-difference", "time", "coverage", "learning"),
+    "emulators": ("ratios", "critical-difference", "time", "coverage", "learning-1"),
     "designs": ("ratios",),
 }
 CLEAR_LOSS = 1.5
@@ -80,7 +80,11 @@ class Part:
                 figures = ratio_text(duel.ratio), interval_text(duel), len(contest.losses.functions)
                 rows.append([name, leader, duel.rival, *map(str, figures)])
         header = ["where", "leader", "runner-up", "RMSPE ratio", "95% interval", "functions"]
-        return as_markdown([Table(header, rows, text_columns=3)])
+        key = (
+            "A leader is tied unless it beats every other method, with p corrected for all pairs. "
+            "The interval is not corrected."
+        )
+        return as_markdown([Table(header, rows, text_columns=3), key])
 
     def losses_of(self, method):
         """The functions on which another method has a clearly lower error, the worst first."""

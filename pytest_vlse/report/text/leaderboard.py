@@ -136,6 +136,7 @@ def _on_fewer_cells(league: League, outside: list[str]) -> Iterator[Block]:
     smaller = League(league.methods, fields, league.score).core
     table = board(smaller)
     shown = {*outside, table.rows[0][0], "gp"}
-    yield Heading(f"With {listed(outside)}, which ran on fewer cells. {scope(smaller)}")
+    yield Heading(f"With {listed(outside)}, which ran on fewer cells")
+    yield f"{scope(smaller)}:"
     yield Table(table.header, [row for row in table.rows if row[0] in shown])
     yield f"Ranks are among all {len(smaller.methods)} methods."
