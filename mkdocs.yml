@@ -39,6 +39,7 @@ nav:
           - recipes.md
           - choosing-functions.md
           - studies.md
+          - survey.md
           - comparing-designs.md
           - sequential-designs.md
           - without-pytest.md
@@ -66,6 +67,7 @@ nav:
       - gate.md
       - table-advice.md
       - designs.md
+      - Leaderboard: leaderboard.md
       - papers.md
       - Emulators:
           - emulators.md

@@ -58,5 +58,6 @@ GUIDES = {
     "vlse explain": "explain.md",
     "vlse history": "history.md",
     "vlse merge": "large-studies.md#several-machines",
+    "vlse leaderboard": "survey.md",
     "vlse choose": "tables.md",
 }
