@@ -2,10 +2,8 @@
 
 import os
 
-import pytest_vlse as vlse
 from pytest_vlse import methods
 
-FUNCTIONS = vlse.functions.select(max_d=10, without="constant")
 SIZES = ["5d", "10d", "20d"]
 EMULATORS = [name for name, row in methods.built_in("emulator").items() if not row.needs]
 OPTIONAL = [name for name, row in methods.built_in("emulator").items() if row.needs]

@@ -20,6 +20,15 @@ def _section(section: str) -> Suite:
     return Suite(f"the VLSE's {section.replace('_', '-')} section", dict.fromkeys(names))
 
 
+def _surveyed() -> Suite:
+    names = [
+        name
+        for name, entry in sorted(ENTRIES.items())
+        if entry.dimensions.default <= 10 and name != "linkletter_no_signal"  # It is constant.
+    ]
+    return Suite("those of the survey: all with d up to 10 that vary", dict.fromkeys(names))
+
+
 SUITES = {
     "quick": Suite(
         "a varied ten with 1 to 8 inputs; the default",
@@ -56,5 +65,6 @@ SUITES = {
         _members("borehole_chen g_protein ptw friedman chen_2d"),
     ),
     **{section: _section(section) for section in SECTIONS.values()},
+    "survey": _surveyed(),
     "all": Suite("every function, at its default d", dict.fromkeys(sorted(ENTRIES))),
 }

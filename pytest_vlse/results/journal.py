@@ -31,7 +31,8 @@ def encode_outcome(outcome: Outcome) -> str:
 
 def write(folder: Path, run: Run) -> None:
     """Start a journal that holds all that is known of `run`."""
-    lines = [files.encode(run.header), files.encode(run.plan)]
+    borrowed = tuple(record.for_json() for record in run.plan.borrowed)
+    lines = [files.encode(run.header), files.encode(structs.replace(run.plan, borrowed=borrowed))]
     # An entry holds one digest of each name, so mixed code takes several.
     code = run.code()
     for layer in zip_longest(*map(sorted, code.values())):

@@ -80,3 +80,26 @@ def test_a_study_that_the_survey_lacks_is_ranked_without_it(project):
 def test_the_survey_is_refused_under_another_seed(project):
     result = project.run("--vlse-reference=survey", "--vlse-seed=1")
     assert (result.ret, "has the data of root seed 0" in result.text) == (4, True)
+
+
+def test_a_tie_that_is_due_to_many_rivals_says_so(project):
+    project.write("""
+        @vlse.benchmark(sizes="10d")
+        def test_mine(vlse_case):
+            vlse_case.evaluate("gp")
+    """)
+    text = project.run("--vlse-reference=survey").text
+    assert "mine is tied with survey:auto" in text
+    assert "among 22 methods, 10 functions are too few to prove it" in text
+
+
+def test_an_infinite_score_can_be_borrowed(project):
+    project.write("""
+        @vlse.benchmark(**GRID)
+        def test_mine(vlse_case):
+            wide = np.full(len(vlse_case.x_test), np.inf)
+            vlse_case.record(vlse_case.x_test[:, 0], lower=-wide, upper=wide)
+    """)
+    assert project.run("--vlse-report=theirs").ret == 0
+    assert project.run("--vlse-reference=theirs", "--vlse-report=out").ret == 0
+    assert set(vlse.load("out").interval_score) == {float("inf")}

@@ -20,7 +20,9 @@ def test_every_method_has_every_case(parts):
     assert sorted(emulators.survey.entrants) == sorted([*field.EMULATORS, *field.OPTIONAL])
     assert sorted(designs.survey.entrants) == sorted(field.DESIGNS)
     assert emulators.core.methods == tuple(sorted(field.EMULATORS))
-    assert len(emulators.core.fields) == len(field.FUNCTIONS) * 3 * 2
+    functions = vlse.functions.select(max_d=10, without="constant")
+    assert set(vlse.functions.lookup("survey")) == set(functions)
+    assert len(emulators.core.fields) == len(functions) * 3 * 2
     assert {each.replicates for each in emulators.core.fields} == {tuple(range(10))}
 
 

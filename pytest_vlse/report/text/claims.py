@@ -110,7 +110,7 @@ class Claims:
         duel = self.duels[0]
         is_few = self.contest.losses.unit == "function" and self._sample_size < _FEW_FUNCTIONS
         if not (duel.is_tied and is_few):
-            return ""
+            return self._lost_to_the_correction() if duel.is_tied else ""
         text = "So few functions can show only a large, steady difference."
         wins, ties, losses = self.contest.cell_record(self.subject, duel.rival)
         if wins or losses:
@@ -119,6 +119,15 @@ class Claims:
                 f"{counted(wins + ties + losses, 'cell')} and loses in {losses}."
             )
         return text
+
+    def _lost_to_the_correction(self) -> str:
+        """A tie beside an interval that omits 1 would otherwise read as "equally good"."""
+        if self.duels[0].low <= 1 <= self.duels[0].high:
+            return ""
+        return (
+            f"That gap counts as a tie only because, among {len(self.duels) + 1} methods, "
+            f"{self.sample} are too few to prove it. Run more, or compare fewer methods."
+        )
 
     def table(self) -> Table:
         rows = [
