@@ -66,42 +66,38 @@ def test_the_examples_run(page, tmp_path):
         succeed([sys.executable, "-c", script(page)], tmp_path)
 
 
-def test_the_readme_shows_real_output(tmp_path):
-    def lines(text):
-        without_times = re.sub(r"[\d.]+ m?s$", "", text, flags=re.MULTILINE)
-        return {
-            " ".join(line.split()) for line in without_times.splitlines() if line[:1] not in "$."
-        }
-
-    write_examples("README.md", tmp_path)
-    save, gate = commands("README.md")
-    succeed(save, tmp_path)
-    assert lines(blocks("README.md", "console")[0]) <= lines(succeed(gate, tmp_path))
-    example = tmp_path / "test_emulator.py"
-    example.write_text(example.read_text().replace("C=100", "C=1"))
-    done = run(gate, tmp_path)
-    assert done.returncode == 1
-    assert lines(blocks("README.md", "text")[0]) <= lines(done.stdout)
-
-
 def words_and_numbers(line):
     """Without times, which differ from run to run."""
     parts = re.split(r"(?<![\w.])(\d+(?:\.\d+)?)", re.sub(r" +[\d.]+ m?s\b", "", line))
     return [part.split() for part in parts[::2]], [float(number) for number in parts[1::2]]
 
 
-def test_the_tutorial_shows_real_output(tmp_path):
-    write_examples("docs/tutorial.md", tmp_path)
-    example = tmp_path / "test_emulator.py"
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    for language, block in re.findall(r"^```(console|diff)\n(.*?)^```", page, re.M | re.S):
-        first, *rest = block.splitlines()
-        if language == "diff":
-            assert first[1:] in example.read_text()
-            example.write_text(example.read_text().replace(first[1:], rest[0][1:]))
+def steps(page):
+    """In order: each command with the lines shown after it, and each diff with its one new line."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    for block in re.findall(r"^```(?:console|diff)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for step in re.split(r"^(?=\$ )", block, flags=re.MULTILINE):
+            if step:
+                yield step.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("page", "edited"), [("README.md", "test_gated.py"), ("docs/tutorial.md", "test_emulator.py")]
+)
+def test_the_output_shown_is_real(page, edited, tmp_path):
+    write_examples(page, tmp_path)
+    example = tmp_path / edited
+    source = example.read_text()
+    example.unlink()  # A reader has not written the README's second file at its first command.
+    for first, *rest in steps(page):
+        if first.startswith("-"):
+            assert first[1:] in source
+            source = source.replace(first[1:], rest[0][1:])
             continue
+        if edited in first or page != "README.md":
+            example.write_text(source)
         done = run(["bash", "-c", first.removeprefix("$ ")], tmp_path)
-        assert done.returncode == ("Gate failed" in block), done.stdout + done.stderr
+        assert done.returncode == ("Gate failed" in "".join(rest)), done.stdout + done.stderr
         printed = [words_and_numbers(line) for line in done.stdout.splitlines()]
         for line in set(rest) - {"", "..."}:
             words, numbers = words_and_numbers(line)

@@ -1,6 +1,7 @@
 """Stored records that stand in for rivals, so that those need not be fitted again."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,12 +46,13 @@ class Reference:
 
 
 def _of_survey(planned: set[tuple[Cell, int]]) -> Iterator[Record]:
-    for compare in sorted({cell.settings.compare for cell, _ in planned}):
-        if survey.covers(compare):
-            for record in survey.Survey(compare).records(
-                lambda c: (c.cell, c.replicate) in planned
-            ):
-                name = record.method
+    """A method with under half of the cases stays out, as its weak tests would hide any winner."""
+    for compare in filter(survey.covers, sorted({cell.settings.compare for cell, _ in planned})):
+        found = [*survey.Survey(compare).records(lambda c: (c.cell, c.replicate) in planned)]
+        counts = Counter(record.method for record in found)
+        least = max(counts.values(), default=0) / 2
+        for record in found:
+            if counts[name := record.method] >= least:
                 yield structs.replace(record, method=f"{survey.NAME}:{name}", label=name)
 
 

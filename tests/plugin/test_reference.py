@@ -103,3 +103,14 @@ def test_an_infinite_score_can_be_borrowed(project):
     assert project.run("--vlse-report=theirs").ret == 0
     assert project.run("--vlse-reference=theirs", "--vlse-report=out").ret == 0
     assert set(vlse.load("out").interval_score) == {float("inf")}
+
+
+def test_methods_with_few_of_the_cases_do_not_hide_a_winner(project):
+    project.write("""
+        @vlse.benchmark(functions="survey", sizes="10d", replicates=1)
+        def test_mine(vlse_case):
+            vlse_case.record(vlse_case.y_test)
+    """)
+    text = project.run("--vlse-reference=survey").text
+    assert "mine is best on RMSPE over 124 functions." in text
+    assert "The survey has bart, bppr, botorch, gpboost and smt only on the default" in text

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from pytest_vlse import methods
 from pytest_vlse.errors import first_few
+from pytest_vlse.report.blocks import listed
 from pytest_vlse.results import survey
 from pytest_vlse.results.run import Run
 
@@ -23,14 +25,20 @@ def borrowing_remarks(run: Run) -> Iterator[str]:
     if lacking:
         # A cell is named as a whole, unless the reference has some of its replicates.
         partly = {cell for cell, _ in lent}
-        names = dict.fromkeys(r.case_name if r.cell in partly else r.cell_name for r in lacking)
+        places = dict.fromkeys(r.case_name if r.cell in partly else r.cell_name for r in lacking)
         yield (
             f"The {'survey' if is_survey else 'reference'} lacks {len(lacking):,} of the "
-            f"{len(planned):,} cases, which are ranked without it: {first_few(names, 8)}."
+            f"{len(planned):,} cases, which are ranked without it: {first_few(places, 8)}."
             + (f" {_EXTENT}" if is_survey else "")
         )
-    if is_survey and any(record.label == "auto" for record in run.plan.borrowed):
+    names = {record.label for record in run.plan.borrowed}
+    if is_survey and "auto" in names:
         yield (
             "survey:auto was developed on half of the library's functions, which may flatter it "
             "there. vlse leaderboard gives its standing on the other half."
         )
+        if absent := [name for name in methods.built_in("emulator") if name not in names]:
+            yield (
+                f"The survey has {listed(absent)} only on the default marker's cases, which are "
+                "under half of these, so they are left out."
+            )
