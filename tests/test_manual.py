@@ -87,15 +87,11 @@ def steps(page):
 def test_the_output_shown_is_real(page, edited, tmp_path):
     write_examples(page, tmp_path)
     example = tmp_path / edited
-    source = example.read_text()
-    example.unlink()  # A reader has not written the README's second file at its first command.
     for first, *rest in steps(page):
         if first.startswith("-"):
-            assert first[1:] in source
-            source = source.replace(first[1:], rest[0][1:])
+            assert first[1:] in example.read_text()
+            example.write_text(example.read_text().replace(first[1:], rest[0][1:]))
             continue
-        if edited in first or page != "README.md":
-            example.write_text(source)
         done = run(["bash", "-c", first.removeprefix("$ ")], tmp_path)
         assert done.returncode == ("Gate failed" in "".join(rest)), done.stdout + done.stderr
         printed = [words_and_numbers(line) for line in done.stdout.splitlines()]
