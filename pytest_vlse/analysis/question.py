@@ -58,6 +58,11 @@ class Question(NamedTuple):
                 f"There are no results {'with' if wanted else 'without'} noise, only at noise "
                 f"{first_few(f'{level:g}' for level in levels)}. Leave out the noise."
             )
+        if wanted > _FURTHEST * levels[-1]:
+            raise InputError(
+                f"There are no results near noise {wanted:g}; the most is {levels[-1]:g}. Noise is "
+                "a share of the output's sd, so 10% is 0.1. For more, run a study of your own."
+            )
         nearest = min(alike, key=lambda level: _apart(level, wanted) if wanted else 0)
         return {cell for cell in cells if cell.settings.noise == nearest}
 

@@ -2,7 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from pytest_vlse.errors import InputError
 from pytest_vlse.report.blocks import Block, as_text
 from pytest_vlse.report.provenance import caveats
 from pytest_vlse.report.selection import View
+from pytest_vlse.report.text.development import developed_on
 from pytest_vlse.report.text.leaderboard import leaderboard_blocks
 from pytest_vlse.results import journal, provenance, survey
 from pytest_vlse.results.record import Record
@@ -27,7 +28,6 @@ from pytest_vlse.sizes import Size
 class Evidence(NamedTuple):
     records: list[Record]
     functions: Sequence[FunctionFacts]
-    developed_on: dict[str, Collection[str]]
     caveats: list[str]
 
 
@@ -69,7 +69,7 @@ def run(arguments: Namespace) -> int:
     records, left_out = View(score=arguments.score).apply(evidence.records)
     blocks: list[Block] = []
     for league in leagues(rank_cells(records), arguments.score or "rmspe"):
-        blocks += leaderboard_blocks(league, evidence.developed_on)
+        blocks += leaderboard_blocks(league, developed_on(records))
     blocks += [*left_out, *evidence.caveats]
     if arguments.report:
         _write(arguments.report, evidence)
@@ -91,8 +91,7 @@ def _of_survey(question: Question, compare: str) -> Evidence:
     records = list(shipped.records(lambda case: case.cell in cells))
     used = {(cell.function, cell.d) for cell in cells}
     functions = [facts for facts in shipped.functions if (facts.function, facts.d) in used]
-    seen = {name: row.developed_on for name, row in shipped.entrants.items() if row.developed_on}
-    return Evidence(records, functions, dict(seen), [])
+    return Evidence(records, functions, [])
 
 
 def _of_folder(folder: Path, question: Question, *, designs: bool) -> Evidence:
@@ -105,7 +104,7 @@ def _of_folder(folder: Path, question: Question, *, designs: bool) -> Evidence:
         raise InputError(f"{folder} has no results{' of designs' if designs else ''}. {advice}")
     cells = question.cells((record.cell for record in records), study.plan.functions)
     chosen = [record for record in records if record.cell in cells]
-    return Evidence(chosen, study.plan.functions, {}, list(caveats(study)))
+    return Evidence(chosen, study.plan.functions, list(caveats(study)))
 
 
 def _write(folder: Path, evidence: Evidence) -> None:

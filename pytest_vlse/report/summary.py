@@ -9,6 +9,7 @@ from pytest_vlse.report.blocks import Block, as_markdown
 from pytest_vlse.report.comment import Fold, as_comment
 from pytest_vlse.report.rows import as_csv, result_rows, summary_rows
 from pytest_vlse.report.text.borrowed import borrowing_remarks
+from pytest_vlse.report.text.development import development_remarks
 from pytest_vlse.report.text.ranking import ranking_blocks
 from pytest_vlse.report.text.remarks import run_remarks, warning_blocks
 from pytest_vlse.results import files
@@ -33,8 +34,12 @@ class Summary:
 
     def blocks(self, *, every_cell: bool = False) -> list[Block]:
         ranking = ranking_blocks(self.fields, self.run.plan.functions, every_cell=every_cell)
-        remarks = run_remarks(self.records, self.run.plan.functions)
-        return [*ranking, *remarks, *borrowing_remarks(self.run), *warning_blocks(self.records)]
+        remarks = [
+            *run_remarks(self.records, self.run.plan.functions),
+            *borrowing_remarks(self.run),
+        ]
+        remarks += development_remarks(self.records)
+        return [*ranking, *remarks, *warning_blocks(self.records)]
 
     def write(self, folder: Path, outcome: Sequence[Block] = ()) -> None:
         """Write the tables. `outcome`, such as the gate's verdict, opens summary.md."""

@@ -260,7 +260,8 @@ class Run:
             functions = first_few(sorted({cell.function for cell in unlike}))
             found.append(
                 f"The data of {functions} differ from the reference's, so its records were not "
-                "used there. Use the root seed and the functions that it was made with."
+                "used there. Use the root seed and the functions that it was made with, and give "
+                "a function of your own another name."
             )
         return found
 

@@ -45,6 +45,12 @@ class Entrant(Stored, frozen=True):
     developed_on: tuple[str, ...] = ()  # the functions by which its defaults were chosen
 
 
+class _Development(msgspec.Struct):
+    """The one field of an Entrant, which is quicker to read alone."""
+
+    developed_on: tuple[str, ...] = ()
+
+
 class Survey:
     """The part for one kind of study: "emulators" or "designs"."""
 
@@ -73,6 +79,12 @@ class Survey:
 
 def covers(compare: str) -> bool:
     return (HOME / compare).is_dir()
+
+
+def developed_on(compare: str, method: str) -> tuple[str, ...]:
+    """The functions by which a built-in method's defaults were chosen."""
+    path = HOME / compare / f"{method}.json.gz"
+    return _read(path, _Development).developed_on if path.is_file() else ()
 
 
 def _scores(columns: Mapping[str, Sequence[float | None]], at: int, case: Case) -> dict[str, float]:

@@ -40,6 +40,16 @@ def test_its_figures_are_those_of_the_records(ask, tmp_path):
     assert coverage == f"{records[records.method == 'gp'].ecp.median():.0%}"
 
 
+def test_a_lone_function_has_a_worst_tenth_of_replicates(ask):
+    assert "One replicate in ten is beyond" in ask("--d", 7, "--size", "5d")
+
+
+def test_a_folder_says_what_auto_was_developed_on(ask, tmp_path):
+    functions = ["borehole", "piston", "branin", "franke", "friedman"]
+    vlse.run("mean", functions=functions, sizes="10d", reference="survey", report=tmp_path)
+    assert "survey:auto was developed on" in ask(tmp_path)
+
+
 def test_designs_and_methods_with_fewer_cells(ask):
     assert row_of("alc", ask("--designs", "--size", "10d"))
     before, after = ask("--d", "5-8", "--noise", 0).split("which ran on fewer cells")
@@ -61,6 +71,7 @@ def test_a_report_folder(ask, tmp_path):
         (["--d", "30"], "There are results for d = 1, 2, 3"),
         (["--d", "8-4"], "or a range such as 4-8"),
         (["--d", "6", "--size", "5000"], "were run at 30 to 120 runs"),
+        (["--noise", "5"], "the most is 0.1"),
         (["--noise", "nan"], "--noise must be 0 or more"),
         (["--designs", "--noise", "0.1"], "no results with noise"),
         (["--trait", "bumpy"], "Their traits are: additive"),

@@ -33,7 +33,11 @@ def overview_charts(
     if league.score != "crps":
         on_crps = Claims(replace(league, score="crps"), claims.focus)
         if on_crps.is_contested:
-            yield ratio_chart(f"{prefix}crps", on_crps, looks)
+            chart = ratio_chart(f"{prefix}crps", on_crps, looks)
+            if chart.finding and (losses := on_crps.contest.losses).unit != league.losses.unit:
+                scope = f"CRPS was compared on {losses.functions[0]} only, over its replicates."
+                chart = replace(chart, finding=f"{scope} {chart.finding}")
+            yield chart
     yield from coverage_charts(prefix, league, by_merit, claims.subject)
     in_core = {method: look for method, look in looks.items() if method in core.methods}
     if claims.is_contested:

@@ -1,6 +1,6 @@
 """The paragraphs of a paper's methods section, stating only what a run did."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_vlse import methods
 from pytest_vlse.analysis.leagues import League
@@ -12,9 +12,11 @@ from pytest_vlse.report.medians import scores_in
 from pytest_vlse.report.names import function_names, loss_title, score_title
 from pytest_vlse.report.provenance import caveats
 from pytest_vlse.report.text.claims import Claims
+from pytest_vlse.report.text.development import development_remarks
 from pytest_vlse.report.text.ranking import is_grid, stored_runs
 from pytest_vlse.report.text.remarks import built_in_row
-from pytest_vlse.results.record import Cell
+from pytest_vlse.results import survey
+from pytest_vlse.results.record import Cell, Record
 from pytest_vlse.results.run import FunctionFacts, Run
 from pytest_vlse.scores import FLOOR, SCORES
 from pytest_vlse.settings import KEYWORDS
@@ -42,7 +44,7 @@ def methods_paragraphs(contents: Contents, vlse_sources: Collection[str]) -> str
             *_measures(chapter.league),
         ]
         paragraphs += filter(None, ["\n".join(sentences), "\n".join(_analysis(chapter))])
-    return "\n\n".join([*paragraphs, "\n".join(_software(run))]) + "\n"
+    return "\n\n".join([*paragraphs, "\n".join(_software(run, contents.records))]) + "\n"
 
 
 def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> Iterator[str]:
@@ -64,6 +66,8 @@ def _study(league: League, library: list[FunctionFacts], stored: list[bool]) -> 
     )
     if rivals := [text for method in league.methods if (text := _rival(league, method))]:
         yield f"Here {'; '.join(rivals) if len(rivals) > _MOST_NAMED else listed(rivals)}."
+        which = "Each is" if len(rivals) > 1 else "It is"
+        yield f"{which} as implemented or wrapped in pytest-vlse, at its default settings."
 
 
 def _rival(league: League, method: str) -> str:
@@ -205,16 +209,33 @@ def _inference(claims: Claims) -> Iterator[str]:
         yield rf"The $p$-values were corrected over {family} by the method of \citet{{holm1979}}."
 
 
-def _software(run: Run) -> Iterator[str]:
+def _software(run: Run, records: Sequence[Record]) -> Iterator[str]:
     versions = listed(escaped(f"{name} {number}") for name, number in run.plan.versions.items())
     seed = run.header.request.seed
     yield rf"The study follows the procedure of \citet{{maciel2020}}, with root seed {seed}."
     if versions:
         yield f"It used {versions}."
-    if borrowed := sorted({record.method for record in run.plan.borrowed}):
-        yield f"Stored reference results were used for {listed(map(breakable, borrowed))}."
+    yield from _stored(run, {record.method for record in records})
+    yield from (f"Note that {escaped(remark)}" for remark in development_remarks(records))
     for caveat in caveats(run):
         yield rf"\textbf{{{escaped(caveat)}}}"
+
+
+def _stored(run: Run, shown: set[str]) -> Iterator[str]:
+    """Whose results were not computed in this run."""
+    if not (borrowed := sorted({record.method for record in run.plan.borrowed} & shown)):
+        return
+    who = listed(map(breakable, borrowed))
+    if run.header.request.reference != survey.NAME:
+        yield f"Stored reference results were used for {who}."
+        return
+    if len(borrowed) > _MOST_NAMED:
+        others = listed(map(breakable, sorted(shown.difference(borrowed))))
+        who = f"all methods but {others}" if others else "all methods"
+    yield (
+        f"The results of {who} are those stored in the survey of pytest-vlse, for the same "
+        "data. Their times were measured in that survey, as multiples of the CPU time of gp."
+    )
 
 
 def _span(counts: set[int]) -> str:

@@ -27,7 +27,7 @@ def results(chapter: Chapter) -> Iterator[str]:
         for chart in group:
             yield _pointing_to(chart)
             if chart is charts[0] and claims.is_contested and claims.few_functions():
-                yield prose(claims.few_functions())
+                yield prose(claims.few_functions(in_a_paper=True))
         yield ""
         yield from map(figure, group)
     yield ""

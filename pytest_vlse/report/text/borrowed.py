@@ -32,13 +32,9 @@ def borrowing_remarks(run: Run) -> Iterator[str]:
             + (f" {_EXTENT}" if is_survey else "")
         )
     names = {record.label for record in run.plan.borrowed}
-    if is_survey and "auto" in names:
+    absent = [name for name in methods.built_in("emulator") if name not in names]
+    if is_survey and "auto" in names and absent:
         yield (
-            "survey:auto was developed on half of the library's functions, which may flatter it "
-            "there. vlse leaderboard gives its standing on the other half."
+            f"The survey has {listed(absent)} only on the default marker's cases, which are "
+            "under half of these, so they are left out."
         )
-        if absent := [name for name in methods.built_in("emulator") if name not in names]:
-            yield (
-                f"The survey has {listed(absent)} only on the default marker's cases, which are "
-                "under half of these, so they are left out."
-            )

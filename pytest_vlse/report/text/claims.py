@@ -105,12 +105,12 @@ class Claims:
             return f"{text}."
         return f"{text} (95% interval {interval_text(duel)}). {self.few_functions()}".rstrip()
 
-    def few_functions(self) -> str:
+    def few_functions(self, *, in_a_paper: bool = False) -> str:
         """What can still be said, where there are too few functions to settle the main duel."""
         duel = self.duels[0]
         is_few = self.contest.losses.unit == "function" and self._sample_size < _FEW_FUNCTIONS
         if not (duel.is_tied and is_few):
-            return self._lost_to_the_correction() if duel.is_tied else ""
+            return self._lost_to_the_correction(in_a_paper) if duel.is_tied else ""
         text = "So few functions can show only a large, steady difference."
         wins, ties, losses = self.contest.cell_record(self.subject, duel.rival)
         if wins or losses:
@@ -120,10 +120,15 @@ class Claims:
             )
         return text
 
-    def _lost_to_the_correction(self) -> str:
+    def _lost_to_the_correction(self, in_a_paper: bool) -> str:
         """A tie beside an interval that omits 1 would otherwise read as "equally good"."""
         if self.duels[0].low <= 1 <= self.duels[0].high:
             return ""
+        if in_a_paper:
+            return (
+                f"The interval against {self.duels[0].rival} excludes 1, but that difference is "
+                "not significant after the correction for multiple comparisons."
+            )
         return (
             f"That gap counts as a tie only because, among {len(self.duels) + 1} methods, "
             f"{self.sample} are too few to prove it. Run more, or compare fewer methods."

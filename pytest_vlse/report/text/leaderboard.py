@@ -36,13 +36,14 @@ def leaderboard_blocks(
         yield from (claims.headline(), claims.effect(), *_bargain(core))
     yield board(core)
     loss = loss_title(core.score)
+    unit = core.losses.unit
     yield (
         f'{srr_key(core)} "over best" is the {loss} over that of the best method in each cell: '
-        'a geometric mean over functions. One function in ten is beyond "worst tenth". '
+        f'a geometric mean over {unit}s. One {unit} in ten is beyond "worst tenth". '
         "Coverage and time are medians."
     )
     if len(core.losses.functions) < _ENOUGH_FUNCTIONS:
-        yield "So few functions are weak evidence. Ask for a wider range, as in --d 4-8."
+        yield "So few functions are weak evidence. Ask about more, as with a wider range of --d."
     for method, seen in developed_on.items():
         yield from _on_unseen_functions(core, method, seen)
     if outside := [method for method in league.methods if method not in core.methods]:
