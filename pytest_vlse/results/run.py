@@ -302,10 +302,12 @@ def _conflicts(records: list[Record]) -> list[str]:
                 mismatches.append((first, record))
     found = []
     for first, second in duplicates[:1]:
-        found.append(
-            f"Duplicate record of {first.name}, from {first.test} and from {second.test} "
-            f"({counted(len(duplicates), 'duplicate')} in all). Rename one test, or pass name=."
-        )
+        # vlse.run and a reference have no tests to name.
+        is_of_tests = first.test and second.test
+        origin = f", from {first.test} and from {second.test}" if is_of_tests else ""
+        advice = "Rename one test, or pass name=." if is_of_tests else "Rename your method."
+        count = counted(len(duplicates), "duplicate")
+        found.append(f"Duplicate record of {first.name}{origin} ({count} in all). {advice}")
     for first, second in mismatches[:1]:
         found.append(
             f"{first.test} and {second.test} saw different data for {first.case_name} "

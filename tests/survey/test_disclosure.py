@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import pytest_vlse as vlse
+from pytest_vlse.errors import InputError
 from pytest_vlse.report.contents import Contents
 from pytest_vlse.report.latex.document import latex_files
 from pytest_vlse.report.selection import View
@@ -64,3 +65,8 @@ def test_a_claim_from_one_function_among_several_says_so(tmp_path):
     own = vlse.Function("ramp", lambda x: x[:, 0] ** 2, [0], [1])
     study(tmp_path, [own, "piston"], {"mine": LinearRegression()}, replicates=4)
     assert "CRPS was compared on piston only, over its replicates." in paper(tmp_path)
+
+
+def test_a_method_cannot_pass_for_one_of_the_survey(tmp_path):
+    with pytest.raises(InputError, match=r"survey:gp on piston-10d-r0 \(.*Rename your method"):
+        study(tmp_path, "piston", {"survey:gp": LinearRegression()}, replicates=2)
