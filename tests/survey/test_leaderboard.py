@@ -50,6 +50,11 @@ def test_a_folder_says_what_auto_was_developed_on(ask, tmp_path):
     assert "survey:auto was developed on" in ask(tmp_path)
 
 
+def test_a_tie_on_fewer_functions_than_the_headline_names_says_so(ask, tmp_path):
+    ask("--d", "5-7", "--size", "10d", "--noise", 0, "--report", tmp_path)
+    assert "on only 3 of the 11 functions." in (tmp_path / "summary.md").read_text(encoding="utf-8")
+
+
 def test_designs_and_methods_with_fewer_cells(ask):
     assert row_of("alc", ask("--designs", "--size", "10d"))
     before, after = ask("--d", "5-8", "--noise", 0).split("which ran on fewer cells")

@@ -49,7 +49,7 @@ class Claims:
 
     @cached_property
     def _sample_size(self) -> int:
-        return max(duel.wins + duel.ties + duel.losses for duel in self.duels)
+        return max(map(_shared, self.duels))
 
     def headline(self) -> str:
         """Names a winner only if it beats every other method; otherwise says who is tied."""
@@ -72,7 +72,7 @@ class Claims:
                 return f"{leaders[0]} is best {scope}; {place}"
             if all(duel.is_tied or duel.is_won for duel in self.contest.leading_duels):
                 place = f"{some_of(leaders)} are tied for first; {place}"
-        return f"No clear winner {scope}: {place}"
+        return f"No clear winner {scope}: {place}{self._thin_ties()}"
 
     def verdict(self) -> str:
         """The headline for a paper, where the next sentences give the rivals."""
@@ -83,7 +83,16 @@ class Claims:
             leaders = [self.subject]
         if len(leaders) == 1:
             return f"The best method {scope} was {leaders[0]}."
-        return f"No method was shown to be better than all others {scope}."
+        return f"No method was shown to be better than all others {scope}.{self._thin_ties()}"
+
+    def _thin_ties(self) -> str:
+        """A tie with a rival that ran on few of the functions is no finding about them all."""
+        tied = {duel.rival: _shared(duel) for duel in self.duels if duel.is_tied}
+        thin = {rival: count for rival, count in tied.items() if count < self._sample_size}
+        if not thin:
+            return ""
+        most = f"{max(thin.values())}{' or fewer' if len(set(thin.values())) > 1 else ''}"
+        return f" But {self.subject} met {some_of([*thin])} on only {most} of the {self.sample}."
 
     def _scope(self) -> str:
         score, losses = score_title(self.league.score), self.contest.losses
@@ -160,6 +169,10 @@ class Claims:
             return "p is from a paired test."
         family = "the number of rivals" if self.focus else "all pairs of methods"
         return f"p is Holm-corrected for {family}; the intervals are not."
+
+
+def _shared(duel: Duel) -> int:
+    return duel.wins + duel.ties + duel.losses
 
 
 def ratio_text(ratio: float) -> str:
