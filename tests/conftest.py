@@ -1,4 +1,5 @@
 import os
+import signal
 
 # In-process pytester runs restore sys.modules, and these cannot be imported twice.
 import matplotlib.figure  # noqa: F401
@@ -10,6 +11,8 @@ import scipy.stats  # noqa: F401
 import sklearn.ensemble  # noqa: F401
 
 numba.njit(lambda: 0)()  # Numba imports most of itself on first use.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a shell's background job
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Some tests press Ctrl-C.
 REFUSE_SKIPS = "VLSE_REFUSE_SKIPS" in os.environ
 
 
