@@ -37,7 +37,19 @@ def _of_children() -> float:
     if sys.platform == "win32":
         return 0.0
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return ended.ru_utime + ended.ru_stime + _of_living_children(os.getpid())
+    living = _of_living_children(os.getpid()) if _has_children() else 0.0
+    return ended.ru_utime + ended.ru_stime + living
+
+
+def _has_children() -> bool:
+    """One system call, which neither waits nor reaps, spares most cases the reading of /proc."""
+    if sys.platform != "linux":
+        return False
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _of_living_children(parent: int) -> float:
