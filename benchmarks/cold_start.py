@@ -1,4 +1,4 @@
-"""What an empty Numba cache adds to the README's example, in CPU time.
+"""What an empty Numba cache adds to a small study against `gp`, in CPU time.
 
 python benchmarks/cold_start.py [REPEATS]      (Linux and macOS; default: 3)
 """
