@@ -18,6 +18,7 @@ from pytest_vlse.report.figures.overview import overview_charts
 from pytest_vlse.report.figures.palette import palette
 from pytest_vlse.report.rates import Rates
 from pytest_vlse.report.text.claims import Claims, interval_text, ratio_text
+from pytest_vlse.report.text.development import developed_on
 from pytest_vlse.report.text.leaderboard import leaderboard_blocks
 from pytest_vlse.results.run import Plan
 from pytest_vlse.results.survey import Survey
@@ -45,11 +46,9 @@ class Part:
         self.compare, self.survey = compare, Survey(compare)
         (self.league,) = leagues(rank_cells(self.survey.records()))
         self.core = self.league.core
-        self.leader = Contest(self.core.losses).order[0]
 
     def board(self):
-        entrants = self.survey.entrants.items()
-        seen = {name: entrant.developed_on for name, entrant in entrants if entrant.developed_on}
+        seen = developed_on(map(self.league.first_record, self.league.methods))
         return as_markdown(leaderboard_blocks(self.league, seen))
 
     def charts(self):

@@ -64,8 +64,8 @@ class Contest:
         any pair might have been shown instead, so p is corrected for all pairs.
         """
         own = self.methods.index(method)
-        samples = self.samples(method)
-        estimates = self.losses.estimate(self.log_ratios(method))
+        log_ratios = self.log_ratios(method)
+        samples, estimates = self.losses.by_unit(log_ratios), self.losses.estimate(log_ratios)
         p = estimates.p()
         p[own] = np.nan
         p = holm(p) if chosen_in_advance else self._p_of_all_pairs[own]

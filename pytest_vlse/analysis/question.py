@@ -1,6 +1,5 @@
 """Finding the cells of a study that are like a user's problem."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -88,4 +87,4 @@ class Question(NamedTuple):
 
 
 def _apart(first: float, second: float) -> float:
-    return max(first / second, second / first) if math.isfinite(second) else math.inf
+    return max(first / second, second / first)

@@ -74,5 +74,5 @@ def _trial(table: Folds, records: Sequence[Record], samples: Mapping[Key, Sample
         assert sample.reach is not None
         errors.append(sample.unit * sample.errors)
         half_widths.append(sample.unit * (sample.reach[1] - sample.reach[0]) / 2)
-    seconds = np.median([r.scores["fit_seconds"] + r.scores["predict_seconds"] for r in records])
+    seconds = np.median([r.cell.settings.kind.time_in(r.scores) for r in records])
     return Trial(np.concatenate(errors), np.concatenate(half_widths), float(seconds))

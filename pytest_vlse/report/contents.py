@@ -22,11 +22,9 @@ from pytest_vlse.report.names import by_function, function_names, score_title
 from pytest_vlse.report.rates import Rates
 from pytest_vlse.report.selection import View
 from pytest_vlse.report.summary import Summary
-from pytest_vlse.report.text.borrowed import borrowing_remarks
 from pytest_vlse.report.text.claims import Claims
-from pytest_vlse.report.text.development import development_remarks
 from pytest_vlse.report.text.ranking import distinctive_settings, overall_table, strata_table, title
-from pytest_vlse.report.text.remarks import dropped_runs, league_remarks, run_remarks
+from pytest_vlse.report.text.remarks import dropped_runs, league_remarks
 
 MOST_DRAWN_FUNCTIONS = 150  # more than the whole library
 MOST_CELLS_OF_MANY_METHODS = 60  # that get a figure each
@@ -96,8 +94,7 @@ class Contents:
         self.summary, self.verdict, self.view = summary, verdict, view or View()
         self.records, notes = self.view.apply(summary.records)
         self.omissions = [*notes, *dropped_runs(self.records)]  # which a paper must disclose
-        self.remarks = [*notes, *run_remarks(self.records, summary.run.plan.functions)]
-        self.remarks += [*borrowing_remarks(summary.run), *development_remarks(self.records)]
+        self.remarks = [*notes, *summary.remarks(self.records)]
         is_whole = len(self.records) == len(summary.records) or summary.run.header.request.shard
         fields = summary.fields if is_whole else rank_cells(self.records)
         found = leagues(fields, self.view.score or "rmspe")

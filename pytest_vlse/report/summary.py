@@ -34,12 +34,15 @@ class Summary:
 
     def blocks(self, *, every_cell: bool = False) -> list[Block]:
         ranking = ranking_blocks(self.fields, self.run.plan.functions, every_cell=every_cell)
-        remarks = [
-            *run_remarks(self.records, self.run.plan.functions),
+        return [*ranking, *self.remarks(self.records), *warning_blocks(self.records)]
+
+    def remarks(self, records: Sequence[Record]) -> list[str]:
+        """What a reader should know of the run, when these of its records are shown."""
+        return [
+            *run_remarks(records, self.run.plan.functions),
             *borrowing_remarks(self.run),
+            *development_remarks(records),
         ]
-        remarks += development_remarks(self.records)
-        return [*ranking, *remarks, *warning_blocks(self.records)]
 
     def write(self, folder: Path, outcome: Sequence[Block] = ()) -> None:
         """Write the tables. `outcome`, such as the gate's verdict, opens summary.md."""

@@ -7,6 +7,7 @@ file holds a column of numbers for each score, so it is small and can be renewed
 import gzip
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -81,6 +82,7 @@ def covers(compare: str) -> bool:
     return (HOME / compare).is_dir()
 
 
+@cache
 def developed_on(compare: str, method: str) -> tuple[str, ...]:
     """The functions by which a built-in method's defaults were chosen."""
     path = HOME / compare / f"{method}.json.gz"

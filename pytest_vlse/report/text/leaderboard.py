@@ -12,7 +12,7 @@ from pytest_vlse.errors import counted
 from pytest_vlse.report.blocks import Block, Heading, Table, listed, number
 from pytest_vlse.report.names import loss_title
 from pytest_vlse.report.text.claims import Claims, ratio_text
-from pytest_vlse.report.text.ranking import srr_key, time_columns
+from pytest_vlse.report.text.ranking import method_table, srr_key
 
 _NEARLY_AS_GOOD = 1.25  # times the leader's loss
 _MUCH_FASTER = 3
@@ -67,17 +67,12 @@ def board(league: League) -> Table:
     """A row for each method, by SRR."""
     rows, gaps = league.overall(), gaps_of(league)
     unscored = Gap(math.nan, math.nan)
-    columns = {
-        "method": [row.method for row in rows],
+    scores = {
         "SRR": [number(row.srr, ".2f") for row in rows],
         "over best": [ratio_text(gaps.get(row.method, unscored).usual) for row in rows],
         "worst tenth": [ratio_text(gaps.get(row.method, unscored).bad) for row in rows],
-        f"{league.settings.level * 100:g}% coverage": [number(r.coverage, ".0%") for r in rows],
-        **time_columns(league),
     }
-    if any(row.failures for row in rows):
-        columns["failed"] = [str(row.failures) for row in rows]
-    return Table(list(columns), list(zip(*columns.values(), strict=True)))
+    return method_table(league, scores)
 
 
 def gaps_of(league: League) -> dict[str, Gap]:

@@ -91,20 +91,29 @@ def stored_runs(league: League, functions: Sequence[FunctionFacts]) -> list[bool
 def overall_table(league: League) -> Table:
     overall = league.overall()
     ranked = len(overall) > 1
-    columns = {
-        "method": [row.method for row in overall],
+    scores = {
         "SRR": [number(row.srr if ranked else None, ".2f") for row in overall],
         "best": [number(row.best if ranked else None, ".0%") for row in overall],
         "NSE": [_nse(row.nse) for row in overall],
+    }
+    return method_table(league, scores)
+
+
+def method_table(league: League, scores: Mapping[str, list[str]]) -> Table:
+    """A row for each method of `league.overall()`: these columns, coverage, times and failures."""
+    overall = league.overall()
+    columns = {
+        "method": [row.method for row in overall],
+        **scores,
         f"{league.settings.level * 100:g}% coverage": [number(r.coverage, ".0%") for r in overall],
-        **time_columns(league),
+        **_time_columns(league),
     }
     if any(row.failures for row in overall):
         columns["failed"] = [str(row.failures) for row in overall]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def time_columns(league: League) -> dict[str, list[str]]:
+def _time_columns(league: League) -> dict[str, list[str]]:
     """A column for each clock on which some method was timed."""
     time = league.settings.kind.time_title
     titles = {"local": time, "relative": f"{time} / gp's", "reference": f"{time} in reference"}
