@@ -1,6 +1,5 @@
 """Serving the runs that are kept, and simulating each of the others once."""
 
-import hashlib
 import json
 import os
 import secrets
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from pytest_vlse.core.arrays import Array
+from pytest_vlse.core.code_identity import file_digest
 from pytest_vlse.core.errors import InputError, counted, whole_number
 from pytest_vlse.core.settings import slug, switch
 from pytest_vlse.functions.cache.check import disagreements, mismatch
@@ -275,9 +275,5 @@ def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
 
 @lru_cache(maxsize=4096)
 def _file_digest(file: Path, state: object) -> bytes:
-    """Alike for either line ending of a text file. It is remembered while `state` is the same."""
-    content = hashlib.sha256()
-    with file.open("rb") as stream:
-        while chunk := stream.read(2**20):
-            content.update(chunk if b"\0" in chunk else chunk.replace(b"\r", b""))
-    return content.digest()
+    """It is remembered while `state` is the same."""
+    return file_digest(file)

@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pytest_vlse.core.code_identity import is_from_source
+
 _PYTHON = Path(sysconfig.get_path("stdlib")).parent
 
 
@@ -94,12 +96,11 @@ def library_of(module: str) -> str | None:
 
 @cache
 def _installed_from_source(site: Path) -> set[str]:
-    """The packages that came from a folder or a repository, as the user's own project does."""
+    """The packages that came from a folder or a repository."""
     notes = site.glob("*.dist-info/direct_url.json")
     return {
         file.parts[0].partition(".")[0]
         for project in (metadata.Distribution.at(note.parent) for note in notes)
-        # conda builds its releases from folders, and keeps pip's note of that.
-        if (project.read_text("INSTALLER") or "").strip() != "conda"
+        if is_from_source(project)
         for file in project.files or ()
     }

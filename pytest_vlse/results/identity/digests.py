@@ -9,6 +9,8 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+from pytest_vlse.core.code_identity import file_digest
+
 IMPORTED, LIBRARY = " (imported)", " (library)"
 OPTION, INI_KEY, METHOD, FUNCTION = " (option)", " (ini key)", " (method)", " (function)"
 AS_TEXT = " (text)"  # a Python file in a journal of format 2, whose digest includes its comments
@@ -19,7 +21,6 @@ OUTPUT = "output"  # The run wrote this file, so it is not compared.
 # Digests by each file's path, size and times, so that an unchanged file is read once.
 known: dict[str, str] = {}
 _SETTLED_SECONDS = 2  # A newer file could change again without its times changing.
-_CHUNK = 2**20
 
 
 def of_value(value: object) -> str:
@@ -40,14 +41,10 @@ def of_file(path: Path) -> str:
 
 def of_bytes(path: Path) -> str:
     """A digest of the file's bytes that ignores its line endings."""
-    content = hashlib.sha256()
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(_CHUNK):
-                content.update(chunk if b"\0" in chunk else chunk.replace(b"\r", b""))
+        return file_digest(path).hex()[:16]
     except OSError:
         return ABSENT
-    return content.hexdigest()[:16]
 
 
 def _of_meaning(path: Path) -> str | None:

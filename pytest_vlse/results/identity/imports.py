@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from pytest_vlse import __version__
+from pytest_vlse.core.code_identity import is_from_source
 from pytest_vlse.results.identity import digests
 from pytest_vlse.results.identity.digests import IMPORTED, LIBRARY
 
@@ -34,7 +35,7 @@ class Libraries:
         if package == "pytest_vlse":
             return __version__
         owners = self._owners.get(package, [])
-        if not owners or any(map(_is_from_source, owners)):
+        if not owners or any(map(is_from_source, owners)):
             return None
         return ", ".join(sorted({owner.version.partition("+")[0] for owner in owners}))
 
@@ -122,9 +123,3 @@ def locate(name: str) -> Path | None:
     else:
         paths = [Path(spec.origin)] if spec.origin else []
     return next(filter(Path.is_file, paths), None)
-
-
-def _is_from_source(owner: metadata.Distribution) -> bool:
-    # Conda builds its releases from folders, so they look like local installs.
-    is_conda = (owner.read_text("INSTALLER") or "").strip() == "conda"
-    return not is_conda and owner.read_text("direct_url.json") is not None
