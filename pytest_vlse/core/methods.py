@@ -96,7 +96,7 @@ BUILT_IN = (
         ".auto:AutoGP",
         r"a weighted average of Gaussian processes \citep{sacks1989} with warps and trends",
         printed="AutoGP",
-        edition=(2, 2),
+        edition=(3, 3),
     ),
     _emulator(
         "tgp",

@@ -5,14 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from scipy.stats import boxcox, qmc
 from sklearn.exceptions import NotFittedError
 
 from pytest_vlse.emulators import GP, AutoGP
 from pytest_vlse.emulators.auto import correlation, fitting, warps
+from pytest_vlse.emulators.auto.langevin import draw_parameters
+from pytest_vlse.emulators.auto.posterior import Posterior
 from pytest_vlse.emulators.auto.runs import Runs
-from pytest_vlse.emulators.auto.search import Posterior
-from pytest_vlse.emulators.auto.specs import TRENDS, MemberSpec
+from pytest_vlse.emulators.auto.specs import TRENDS, MemberSpec, Part
 from pytest_vlse.emulators.gp.trend import Trend
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -41,15 +44,16 @@ def scores(fitted, function):
     return np.sqrt(np.mean(errors**2)) / function(points).std(), np.mean(abs(errors) < 1.645 * sd)
 
 
-def full_member(family, repeats=1):
+def full_member(family, is_radial, repeats=1):
     """A posterior with every part but a trend, its runs, and two points in its space."""
     x, rng = design(21, 3).repeat(repeats, axis=0), np.random.default_rng(family)
     y = smooth(x) + rng.normal(0, 0.1, len(x))
     y = (y - y.min()) / np.ptp(y)
     runs = Runs.averaged(x, y, np.arange(21).repeat(repeats))
     if repeats > 1:
-        runs = runs._replace(noise_shape=0.5 + runs.x[:, 0])
-    posterior = Posterior(MemberSpec(family, ~TRENDS), Trend(runs.x[:, :0]), runs, np.zeros(3))
+        runs = runs._replace(noise_shape=0.5 + runs.x[:, 0], fitted=0.1 + 0.8 * runs.y)
+    parts = ~(TRENDS | Part.COMMON_MIXING | Part.INPUT_MIXING) if is_radial else ~TRENDS
+    posterior = Posterior(MemberSpec(family, parts), Trend(runs.x[:, :0]), runs, np.zeros(3))
     centre = posterior.space.prior.centre
     return posterior, x, y, rng.normal(centre, 0.5, (2, len(centre)))
 
@@ -58,14 +62,18 @@ def dense_value(posterior, x, y, point, noise_shape=None):
     """-2 log posterior, straight from the formulas of the manual, with a row for each run."""
     prior, table, n = posterior.space.prior, posterior.space.table.copy(), len(y)
     table[prior.rows, prior.columns] = point
-    log_scale, logit, g, linear, quadratic = table[:5, :-1] + table[:5, -1:]
-    ridges, (a, b, log_nugget) = table[5:7], table[7:, -1]
-    warped_x = np.log1p(np.expm1(g) * x) / g
-    features = np.column_stack([np.exp(log_scale) * warped_x, warped_x @ ridges[:, :-1].T])
-    w = 1 / (1 + np.exp(-np.append(logit, ridges[:, -1])))
-    r = PROFILES[posterior.spec.family](abs(features[:, None] - features))
-    k = ((1 - w + w * r).prod(axis=2) - (1 - w).prod()) / (1 - (1 - w).prod())
-    amplitudes = np.exp((x - 0.5) @ linear + (4 * (x - 0.5) ** 2 - 1 / 3) @ quadratic)
+    log_scale, logit, g, amplitude_slopes = table[:4, :-1] + table[:4, -1:]
+    ridges, (log_ridge_size, a, b, log_nugget) = table[4:6], table[6:, -1]
+    features = np.exp(log_scale) * np.log1p(np.expm1(g) * x) / g
+    features = np.column_stack([features, np.exp(log_ridge_size) * features @ ridges[:, :-1].T])
+    profile = PROFILES[posterior.spec.family]
+    if Part.COMMON_MIXING in posterior.spec.parts:
+        w = 1 / (1 + np.exp(-np.append(logit, ridges[:, -1])))
+        r = profile(abs(features[:, None] - features))
+        k = ((1 - w + w * r).prod(axis=2) - (1 - w).prod()) / (1 - (1 - w).prod())
+    else:
+        k = profile(cdist(features, features))
+    amplitudes = np.exp((x - 0.5) @ amplitude_slopes)
     noise = np.exp(log_nugget) * (amplitudes**2 if noise_shape is None else noise_shape)
     k = np.outer(amplitudes, amplitudes) * k + np.diag(noise)
     inverse, z, log_slopes = np.linalg.inv(k), y, np.zeros(n)
@@ -78,15 +86,16 @@ def dense_value(posterior, x, y, point, noise_shape=None):
     return deviance + np.linalg.slogdet(k)[1] + np.log(inverse.sum()) + penalty
 
 
+@pytest.mark.parametrize("is_radial", [False, True])
 @pytest.mark.parametrize("family", PROFILES)
-def test_the_posterior_is_that_of_dense_algebra(family):
-    posterior, x, y, points = full_member(family)
+def test_the_posterior_is_that_of_dense_algebra(family, is_radial):
+    posterior, x, y, points = full_member(family, is_radial)
     expected = [dense_value(posterior, x, y, point) for point in points]
     assert_allclose(np.diff(posterior.values(points)), np.diff(expected), rtol=1e-7)
 
 
 def test_the_means_of_repeated_runs_give_the_posterior_of_all_runs():
-    posterior, x, y, points = full_member(correlation.MATERN_52, repeats=3)
+    posterior, x, y, points = full_member(correlation.MATERN_52, is_radial=False, repeats=3)
     points[:, np.isin(posterior.space.prior.rows, [warps.OUTPUT_WARP, warps.BOX_COX])] = 0
     expected = [dense_value(posterior, x, y, point, 0.5 + x[:, 0]) for point in points]
     assert len(posterior.work.y) == 21
@@ -94,22 +103,43 @@ def test_the_means_of_repeated_runs_give_the_posterior_of_all_runs():
 
 
 @pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("is_radial", [False, True])
 @pytest.mark.parametrize("family", PROFILES)
-def test_the_gradient_is_that_of_differences(family, repeats):
-    posterior, _, _, (point, _) = full_member(family, repeats)
+def test_the_gradient_is_that_of_differences(family, is_radial, repeats):
+    posterior, _, _, (point, _) = full_member(family, is_radial, repeats)
     steps = 1e-5 * np.eye(len(point))
     expected = (posterior.values(point + steps) - posterior.values(point - steps)) / 2e-5
-    posterior.maximize([point], steps=0)
+    posterior.mode([point], steps=0)
     assert_allclose(posterior.descent.slope, expected, atol=1e-5)
+
+
+def test_langevin_draws_have_the_posterior_s_mean_and_most_of_its_spread():
+    x = design(30, 2)
+    y = smooth(x) + np.random.default_rng(0).normal(0, 0.1, 30)
+    runs, spec = Runs.single(x, y).rescaled()[0], MemberSpec(correlation.MATERN_52, Part.NUGGET)
+    posterior = Posterior(spec, Trend(x[:, :0]), runs, np.zeros(2))
+    grid = np.array([*itertools.product(np.linspace(-4, 3, 60), np.linspace(-16, 2, 90))])
+    density = softmax(-posterior.values(grid) / 2)
+    mean = density @ grid
+    sd = np.sqrt(density @ (grid - mean) ** 2)
+    posterior.mode([np.array([2.0, 0.0])], steps=0)
+    draws = np.random.default_rng(1).normal(size=(4000, 2))
+    draw_parameters(posterior.work, posterior.derivatives, posterior.descent, draws)
+    assert_allclose((draws[20:].mean(axis=0) - mean) / sd, 0, atol=0.3)
+    assert_allclose(draws[20:].std(axis=0) / sd, 0.7, atol=0.2)
 
 
 @pytest.mark.parametrize(("a", "b"), [(0, 0), (3, 0), (-3, 0), (0, 2), (5, -2), (-5, -4)])
 def test_the_output_s_warp_is_undone(a, b):
     table, y, warped = np.zeros((warps.ROWS, 2)), np.linspace(0, 1, 9), np.empty((3, 9))
     table[[warps.OUTPUT_WARP, warps.BOX_COX], -1] = a, b
-    warps.warp_outputs(table, y, y, warped, np.empty((3, 9)))
-    assert_allclose(warps.unwarp_outputs(table, warped[0]), y, atol=1e-12)
-    assert (np.diff(warps.unwarp_outputs(table, np.linspace(-1e3, 1e3, 999))) >= 0).all()
+    warps.warp_outputs(table, np.array([y, y, 0 * y]), warped, np.empty((3, 9)))
+    z, wide = warped[0], np.linspace(-1e3, 1e3, 999)
+    limits = z.min(), z.max(), 1e6
+    for values in (z, wide):
+        warps.unwarp_outputs(table, values, limits)
+    assert_allclose(z, y, atol=1e-12)
+    assert (np.diff(wide) >= 0).all()
 
 
 @pytest.mark.parametrize(

@@ -132,3 +132,14 @@ def test_a_steep_warp_does_not_throw_points_just_beyond_the_runs():
     first, beyond = fitted.predict([[0, 0.5], [-0.03, 0.5]])
     # The logarithm spans 6.2 over the runs.
     assert first - 3.1 < beyond < first
+
+
+def test_only_an_exact_fit_follows_a_logarithm_beyond_the_runs():
+    x = design(30, 1) + 0.1
+    y, point = np.log(x[:, 0]), x.min() / 4
+    exact, noisy = (
+        AutoGP(0).fit(x, y + noise).predict([[point]])[0]
+        for noise in (0, np.random.default_rng(0).normal(0, 0.01, 30))
+    )
+    assert exact == pytest.approx(np.log(point), abs=0.02)
+    assert np.log(point) + 0.3 < noisy < y.min()

@@ -130,3 +130,13 @@ def test_a_study_hands_over_the_whole_curve(monkeypatch):
     function = vlse.Function("waves", waves, [0, 0], [1, 1], grid=TIMES)
     vlse.run("auto", functions=[function], sizes=12, replicates=1, against=[])
     assert (12, 100) in shapes
+
+
+def test_a_fill_value_at_one_point_sets_its_curve_aside():
+    x = np.random.default_rng(0).random((30, 2))
+    curves = x[:, 1:] * np.sin(np.linspace(0, 3, 70) * (1 + x[:, :1]))
+    spoiled = curves.copy()
+    spoiled[4, 9] = 9.97e36
+    fitted = AutoGP(random_state=0).fit(x, spoiled)
+    assert fitted.outliers_.tolist() == [4]
+    assert abs(fitted.predict(x) - curves).max() < 0.01

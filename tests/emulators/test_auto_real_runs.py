@@ -8,10 +8,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import lognorm, qmc
 
+import pytest_vlse as vlse
 from pytest_vlse.core.errors import InputError
-from pytest_vlse.emulators import AutoGP
+from pytest_vlse.emulators import AutoGP, RobustGP
+from pytest_vlse.emulators.auto import fitting, outliers
 from pytest_vlse.emulators.auto.intervals import Z_90, quantile
 from pytest_vlse.emulators.auto.outliers import are_far_off
+from pytest_vlse.emulators.auto.trees import Trees
 from pytest_vlse.study.adapters import uncertainty
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -47,6 +50,27 @@ def test_wrong_runs_are_named_and_do_no_harm(rows, shift):
     assert (fitted.outliers_.tolist(), clean.outliers_.tolist()) == (rows, [])
     assert error(fitted, smooth) < max(1.5 * error(clean, smooth), 1e-3)
     assert f"counted from 0: {rows[0]}" in fitted.summary()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wrong_run_is_found_where_only_a_warped_member_fits_the_rest(seed):
+    x = design(60, 6, seed)
+    y = np.exp(x.sum(axis=1) * 1.5)
+    row = np.argsort(y)[30]
+    y[row] += 3 * y.std()
+    assert AutoGP(0).fit(x, y).outliers_.tolist() == [row]
+
+
+@pytest.mark.parametrize("rows", [[], [7, 300, 301]])
+def test_wrong_runs_are_found_among_too_many_for_an_exact_fit(rows, monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_EXACT_RUNS", 220)
+    monkeypatch.setattr(outliers, "_SAMPLED_OTHERS", 100)
+    x = design(500, 2)
+    y = smooth(x)
+    y[rows] += 3
+    fitted = AutoGP(0).fit(x, y)
+    assert fitted.outliers_.tolist() == rows
+    assert error(fitted, smooth) < 1e-4
 
 
 def test_a_wrong_repeat_of_a_run_does_not_prove_noise():
@@ -242,3 +266,68 @@ def test_jumps_along_the_inputs_are_left_to_trees():
     assert fitted.members_[0].description == "boosted trees"
     assert error(fitted, steps) < 0.17
     assert "trees" not in AutoGP(0).fit(x, smooth(x)).summary()
+
+
+def test_noise_that_grows_with_the_mean_does_not_bias_it():
+    """An output warp that is applied to the noise too gives the low runs too much weight."""
+    rng, errors = np.random.default_rng(0), []
+    points = np.linspace(0.05, 0.95, 50)[:, None]
+    for seed in range(8):
+        x = design(20, 1, seed).repeat(5, axis=0)
+        wave = np.sin(2 * np.pi * x[:, 0])
+        fitted = AutoGP(0).fit(x, rng.normal(2 * wave, np.exp(wave)))
+        truth = 2 * np.sin(2 * np.pi * points[:, 0])
+        errors.append(np.sqrt(np.mean((fitted.predict(points) - truth) ** 2)))
+    # Least squares with five terms and equal weights would have an error of 0.34.
+    assert np.mean(errors) < 0.36
+
+
+def test_intervals_are_finite_where_trees_have_all_the_weight_and_noise_varies():
+    x = design(120, 2).repeat(2, axis=0)
+    y = (x[:, 0] > 0.5) + np.random.default_rng(0).normal(0, 0.01 + 0.05 * x[:, 1])
+    fit = fitting.Fit(x, y, x[:128], np.random.default_rng(0))
+    fit._trees, fit.trees_share = Trees(x, y, np.random.default_rng(0)), 1.0
+    assert abs(fit._skew_of_noise(x, y)) < 0.5
+
+
+def test_a_function_of_two_oblique_directions_with_few_runs():
+    slopes = np.random.default_rng(0).normal(size=(10, 2))
+
+    def oblique(x):
+        u, v = ((x - 0.5) @ slopes).T
+        return np.tanh(u) * (2 + np.sin(v)) + 0.1 * x[:, 0] * x[:, 1]
+
+    x = design(100, 10)
+    ours, peer = (model.fit(x, oblique(x)) for model in (AutoGP(0), RobustGP(nugget=True)))
+    assert error(ours, oblique) < 0.3 * error(peer, oblique)
+
+
+def test_a_real_simulator_is_predicted_better_than_by_robustgasp_s_method():
+    runs = vlse.functions.get("heart_eikonal")
+    x, y, new, truth = runs.x[:60], runs.y[:60], runs.x[60:], runs.y[60:]
+    ours, peer = (model.fit(x, y) for model in (AutoGP(0), RobustGP(nugget=True)))
+    assert np.std(ours.predict(new) - truth) < 0.8 * np.std(peer.predict(new) - truth)
+    assert coverage(ours.predict_interval(new), truth) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_counts_keep_their_mean(seed):
+    x, counts = design(40, 3, seed).repeat(5, axis=0), np.random.default_rng(seed).poisson(0.1, 200)
+    fitted, points = AutoGP(0).fit(x, counts), design(200, 3, 99)
+    assert fitted.predict(points).mean() == pytest.approx(counts.mean(), rel=0.2)
+    assert fitted.noise_sd(points).mean() == pytest.approx(counts.std(), rel=0.3)
+
+
+def test_a_narrow_peak_that_a_few_of_many_runs_touch_is_kept():
+    x = design(400, 3)
+    x[:4] = 0.5 + 0.02 * np.array([[0, 0, 0], [1, 0, 1], [0, -1, -1], [-1, 1, 0]])
+    y = np.sin(4 * x[:, 0]) + 5 * np.exp(-((x - 0.5) ** 2).sum(axis=1) / 0.03**2)
+    assert not len(AutoGP(0).fit(x, y).outliers_)
+
+
+def test_a_wrong_run_is_found_where_most_outputs_are_zero():
+    x = design(200, 2)
+    y = np.maximum(x.sum(axis=1) - 1.6, 0)
+    assert not len(AutoGP(0).fit(x, y).outliers_)
+    y[11] = 100
+    assert AutoGP(0).fit(x, y).outliers_.tolist() == [11]

@@ -88,7 +88,7 @@ def is_progress(descent: Descent, value: float) -> bool:
 @kernel
 def advance(descent: Descent, value: float) -> bool:
     """Take in the trial's value and set the next trial. Returns False once the search is over."""
-    lower, upper, trial, change, point, slope, step, hessian_step, hessian, root, state = descent
+    lower, upper, trial, change, point, slope, step, hessian_step, hessian, _, state = descent
     m, is_start = len(point), state[_VALUE] == math.inf
     if is_progress(descent, value):
         for j in range(m):
@@ -103,7 +103,8 @@ def advance(descent: Descent, value: float) -> bool:
                     hessian[i, j] = 1 + abs(slope[i]) / 2 if i == j else 0.0
         state[_VALUE] = value
         state[_STEPS_LEFT] -= 1
-        longest = _newton_step(lower, upper, point, slope, hessian, root, step)
+        whiten_slope(descent)
+        longest = unwhiten_step(descent)
         state[_LENGTH], state[_DECREASE] = min(1.0, _LONGEST_STEP / longest), -dot(slope, step, m)
     elif is_start:
         return False
@@ -119,21 +120,17 @@ def advance(descent: Descent, value: float) -> bool:
 
 
 @kernel
-def _newton_step(
-    lower: Array, upper: Array, point: Array, slope: Array, hessian: Array, root: Array, step: Array
-) -> float:
-    """Solve hessian step = -slope, and return the step's largest entry.
+def whiten_slope(descent: Descent) -> None:
+    """Factor the Hessian as root root', and solve root step = -slope.
 
     A coordinate is held fixed if it is at a bound and the gradient points outwards.
     """
-    m, largest = len(point), 0.0
-    for i in range(m):
+    lower, upper, _, _, point, slope, step, _, hessian, root, _ = descent
+    for i in range(len(point)):
         is_held = point[i] <= lower[i] if slope[i] > 0 else point[i] >= upper[i]
         step[i] = -slope[i]
         for j in range(i + 1):
-            rest = hessian[i, j]
-            for k in range(j):
-                rest -= root[i, k] * root[j, k]
+            rest = hessian[i, j] - dot(root[i], root[j], j)
             if j < i:
                 root[i, j] = rest * root[j, j]
                 step[i] -= root[i, j] * step[j]
@@ -141,7 +138,13 @@ def _newton_step(
                 # The diagonal holds reciprocals, so that zero takes a coordinate out.
                 root[i, i] = 0.0 if is_held or rest <= 0 else 1 / math.sqrt(rest)
         step[i] *= root[i, i]
-    for i in range(m - 1, -1, -1):
+
+
+@kernel
+def unwhiten_step(descent: Descent) -> float:
+    """After `whiten_slope`, this makes `step` Newton's. Returns its largest entry."""
+    root, step, largest = descent.root, descent.step, 0.0
+    for i in range(len(step) - 1, -1, -1):
         step[i] *= root[i, i]
         largest = max(largest, abs(step[i]))
         for j in range(i):

@@ -173,6 +173,16 @@ def quotient(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def square_root(_: Any, values: Any) -> Any:
+    """sqrt(values)"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "sqrt", args)
+
+    return Vector()(values), emit
+
+
+@_intrinsic
 def total(_: Any, values: Any) -> Any:
     """sum(values)"""
 
@@ -248,7 +258,13 @@ def _broadcast(builder: Any, value: Any) -> Any:
 
 
 def _multiply_add(builder: Any, *operands: Any) -> Any:
+    return _call(builder, "fmuladd", operands)
+
+
+def _call(builder: Any, name: str, operands: Any) -> Any:
     function = cgutils.get_or_insert_function(  # type: ignore[no-untyped-call]
-        builder.module, ir.FunctionType(_FLOATS, [_FLOATS] * 3), f"llvm.fmuladd.v{WIDTH}f64"
+        builder.module,
+        ir.FunctionType(_FLOATS, [_FLOATS] * len(operands)),
+        f"llvm.{name}.v{WIDTH}f64",
     )
     return builder.call(function, [_broadcast(builder, operand) for operand in operands])

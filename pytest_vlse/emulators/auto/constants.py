@@ -8,11 +8,13 @@ parameters are in `specs.py`.
 FEW_RUNS = 12
 
 # A member's log weight (weights.py) is minus a sum of penalties, with these coefficients.
-RISK_WEIGHT = 2.9  # Of the log of its expected squared error.
-DEVIANCE_WEIGHT = 0.22  # Of its deviance for each degree of freedom, times sqrt(n).
-NOISY_DEVIANCE_WEIGHT = 0.25  # Of that too, times n, where noise is most of the error.
-LEAVE_ONE_OUT_WEIGHT = 0.02  # Of the log of its mean squared left-out error, times n / d.
-LEVERAGE_WEIGHT = 2.0  # Of log(1 + the runs' mean leverage on its parameters).
+RISK_WEIGHT = 2.1  # Of the log of its expected squared error.
+DEVIANCE_WEIGHT = 0.27  # Of its deviance for each degree of freedom, times sqrt(n).
+NOISY_DEVIANCE_WEIGHT = 0.13  # Of that too, times n, where noise is most of the error.
+LEAVE_ONE_OUT_WEIGHT = 0.05  # Of the log of its mean squared left-out error, times n / d.
+LEVERAGE_WEIGHT = 4.0  # Of -log(1 - h^2), where h is the share of the runs that it can fit.
+ROUGH_BONUS = 1.5  # Taken off if its correlation is Matérn 3/2.
+MEAN_BONUS = 0.7  # Taken off if its parameters are their posterior mean.
 NUGGET_IN_RISK = 0.05  # The share of its nugget that counts in that error.
 CONSENSUS_PENALTY = 2.0  # How strongly complex members are left out of the consensus.
 

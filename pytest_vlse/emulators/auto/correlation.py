@@ -1,7 +1,10 @@
-"""A correlation that moves between a product and a sum over features, and its derivatives.
+"""A member's correlation, which is radial or mixed, and its derivatives.
 
-Feature k has the factor f_k = 1 - w_k + w_k r(h_k), where h_k is the gap between two points. With
-C = prod(1 - w), the correlation is (prod f - C) / (1 - C): the usual product if every mixing
+A radial correlation is r of the distance between two points' features. A mixed one moves between a
+product and a sum over the features, and takes several times as long.
+
+There, feature k has the factor f_k = 1 - w_k + w_k r(h_k), where h_k is the gap between two points.
+With C = prod(1 - w), the correlation is (prod f - C) / (1 - C): the usual product if every mixing
 weight w is 1, and a sum as they near 0. C is never added and subtracted, which would lose digits.
 """
 
@@ -22,6 +25,7 @@ from pytest_vlse.emulators.algebra.simd import (
     plus_product,
     product,
     quotient,
+    square_root,
     store,
     zeros,
 )
@@ -33,10 +37,11 @@ FAMILY_NAMES = "Gaussian", "Cauchy", "Matérn 5/2", "Matérn 3/2"
 _TINY = 1e-26
 
 
-class MixedCorrelation(NamedTuple):
+class MemberCorrelation(NamedTuple):
     """The family of r, and each feature's w and 1 - w, and each run's noise. A `Family`."""
 
     family: int
+    is_radial: bool
     mixing: Array
     complements: Array
     noise: Array  # Its variance, over that of the process.
@@ -44,12 +49,12 @@ class MixedCorrelation(NamedTuple):
     def fill_symmetric(self, x: Array, out: Array) -> None:
         """Fill an upper triangle with the correlations among the features (n, p) of runs."""
         features = as_rows(x)
-        correlate(self, features, round_up(len(x), TILE), features, True, out)
+        correlate(self, features, round_up(len(x), TILE), features, True, out, out[:0])
         add_to_diagonal(self.noise, out)
 
     def fill_cross(self, x: Array, points: Array, out: Array) -> None:
         """Fill the panels of a matrix that has a row for each run and a column for each point."""
-        correlate(self, as_rows(x), round_up(len(x), TILE), as_rows(points), False, out)
+        correlate(self, as_rows(x), round_up(len(x), TILE), as_rows(points), False, out, out[:0])
 
 
 def as_rows(x: Array) -> Array:
@@ -78,10 +83,19 @@ def _factor_and_slope(family: int, gap: Any) -> Any:
 
 @kernel
 def correlate(
-    factors: MixedCorrelation, runs: Array, rows: int, probes: Array, is_triangle: bool, out: Array
+    factors: MemberCorrelation,
+    runs: Array,
+    rows: int,
+    probes: Array,
+    is_triangle: bool,
+    out: Array,
+    slopes: Array,
 ) -> float:
-    """Fill an upper triangle or a whole matrix with correlations. Returns C / (1 - C)."""
-    family, constant, variance = factors.family, 1.0, 0.0
+    """Fill an upper triangle or a whole matrix with correlations. Returns C / (1 - C).
+
+    A radial correlation also fills `slopes`, unless that is empty, for `differentiate_radial`.
+    """
+    constant, variance = 1.0, 0.0
     for k in range(len(runs)):
         variance += constant * factors.mixing[k]
         constant *= factors.complements[k]
@@ -90,19 +104,48 @@ def correlate(
         count = min(first + WIDTH, rows) if is_triangle else rows
         for i in range(count):
             store(out, start + i, 0.0)
-        earlier = 1 / variance
-        for k in range(len(runs)):
-            w, complement = factors.mixing[k], factors.complements[k]
-            probe, values = load(probes[k], first // WIDTH), runs[k]
-            for i in range(count):
-                r = _factor_and_slope(family, minus_product(probe, values[i], 1.0))[0]
-                additive, factor = (
-                    plus_product(_TINY, r, earlier * w),
-                    plus_product(complement, r, w),
-                )
-                store(out, start + i, plus_product(additive, load(out, start + i), factor))
-            earlier *= complement
+        if factors.is_radial:
+            _add_squared_gaps(runs, probes, first // WIDTH, start, count, out)
+            for i in range(start, start + count):
+                r, slope = _factor_and_slope(factors.family, square_root(load(out, i)))
+                store(out, i, r)
+                if len(slopes):
+                    store(slopes, i, slope)
+        else:
+            _mixed_panel(factors, 1 / variance, runs, probes, first // WIDTH, start, count, out)
     return constant / variance
+
+
+@kernel(forceinline=True)
+def _add_squared_gaps(
+    runs: Array, probes: Array, block: int, start: int, count: int, out: Array
+) -> None:
+    for k in range(len(runs)):
+        probe, values = load(probes[k], block), runs[k]
+        for i in range(count):
+            gap = minus_product(probe, values[i], 1.0)
+            store(out, start + i, plus_product(load(out, start + i), gap, gap))
+
+
+@kernel(forceinline=True)
+def _mixed_panel(
+    factors: MemberCorrelation,
+    scale: float,
+    runs: Array,
+    probes: Array,
+    block: int,
+    start: int,
+    count: int,
+    out: Array,
+) -> None:
+    for k in range(len(runs)):
+        w, complement = factors.mixing[k], factors.complements[k]
+        probe, values = load(probes[k], block), runs[k]
+        for i in range(count):
+            r = _factor_and_slope(factors.family, minus_product(probe, values[i], 1.0))[0]
+            additive, factor = plus_product(_TINY, r, scale * w), plus_product(complement, r, w)
+            store(out, start + i, plus_product(additive, load(out, start + i), factor))
+        scale *= complement
 
 
 @kernel
@@ -112,8 +155,21 @@ def add_to_diagonal(values: Array, triangle: Array) -> None:
 
 
 @kernel
-def differentiate(
-    factors: MixedCorrelation,
+def differentiate_radial(slopes: Array, values: Array, rows: int, by_gap: Array) -> None:
+    """Fill an upper triangle with the correlations' derivatives by the gaps in these values."""
+    for first in range(0, rows, WIDTH):
+        start, probe = panel_start(first), product(load(values, first // WIDTH), -2.0)
+        for i in range(min(first + WIDTH, rows)):
+            store(
+                by_gap,
+                start + i,
+                product(load(slopes, start + i), plus_product(probe, values[i], 2.0)),
+            )
+
+
+@kernel
+def differentiate_mixed(
+    factors: MemberCorrelation,
     k: int,
     values: Array,
     rows: int,

@@ -33,7 +33,7 @@ from pytest_vlse.emulators.algebra.system import (
     sensitivity,
     whiten_rows,
 )
-from pytest_vlse.emulators.auto.correlation import differentiate
+from pytest_vlse.emulators.auto.correlation import differentiate_mixed, differentiate_radial
 from pytest_vlse.emulators.auto.objective import (
     OFFSET,
     PRIOR_FREEDOM,
@@ -43,13 +43,13 @@ from pytest_vlse.emulators.auto.objective import (
     evaluate,
 )
 from pytest_vlse.emulators.auto.warps import (
-    AMPLITUDE_CURVE,
-    AMPLITUDE_SLOPE,
+    AMPLITUDE,
     INPUT_WARP,
     MIXING,
     NUGGET,
     OUTPUT_WARP,
     RIDGE,
+    RIDGE_SIZE,
     ROWS,
     SCALE,
 )
@@ -59,7 +59,9 @@ _DAMPING = 0.1
 # A search ends when a step closes less than this share of the gap to the best member.
 _SHARE_OF_SHORTFALL = 0.02
 # Given a plain int, Numba would compile another copy of a kernel for that literal.
-_SCALE, _INPUT_WARP, _NUGGET = (cast(int, np.intp(row)) for row in (SCALE, INPUT_WARP, NUGGET))
+_SCALE, _INPUT_WARP, _AMPLITUDE, _RIDGE_SIZE, _NUGGET = (
+    cast(int, np.intp(row)) for row in (SCALE, INPUT_WARP, AMPLITUDE, RIDGE_SIZE, NUGGET)
+)
 _ROUNDING = 1e-12  # Keeps the Hessian positive definite.
 
 
@@ -130,13 +132,15 @@ def differentiate_posterior(work: Workspace, found: Derivatives, gradient: Array
     """Fill in the gradient and `found`, at the point last evaluated."""
     prior, d = work.prior, len(work.x)
     _prepare(work, found)
-    _by_features(work, found)
+    if work.factors.is_radial:
+        _by_radial_features(work, found)
+    else:
+        _by_mixed_features(work, found)
     _by_amplitudes(work, found)
     _by_outputs(work, found)
     for row in range(RIDGE):
         for k in range(d if found.is_free[row] else 0):
-            found.slopes[row, d] += found.slopes[row, k]
-            add_multiple(1.0, found.effects[row, k], found.effects[row, d], len(work.y))
+            _add_entry(found, row, d, row, k, 1.0)
     _average_information(work, found)
     for j in range(len(gradient)):
         row, column, spread = prior.rows[j], prior.columns[j], prior.spread[j]
@@ -215,46 +219,81 @@ def _add_diagonal(found: Derivatives, row: int, column: int, i: int, change: flo
 
 
 @kernel
-def _by_features(work: Workspace, found: Derivatives) -> None:
-    """The length scales, mixing weights, input warps and ridges."""
+def _by_mixed_features(work: Workspace, found: Derivatives) -> None:
+    """The length scales, mixing weights, input warps and ridges of a mixed correlation."""
     table, d, by_gap, ones = work.table, len(work.x), found.by_gap, found.values
-    rows, offset = padded(len(work.y)), work.saved[OFFSET]
+    rows, offset, size = padded(len(work.y)), work.saved[OFFSET], math.exp(table[RIDGE_SIZE, d])
     for i in range(len(ones)):
         ones[i] = 1.0
     for k in range(len(work.features)):
         values = work.features[k]
-        differentiate(
+        differentiate_mixed(
             work.factors, k, values, rows, work.correlations, offset, by_gap, found.by_mixing
         )
-        if found.is_free[MIXING]:
-            row, column = (MIXING, k) if k < d else (RIDGE + k - d, d)
-            _add_off_diagonal(work, found, row, column, found.by_mixing, ones, 0.0, 1.0)
+        row, column = (MIXING, k) if k < d else (RIDGE + k - d, d)
+        _add_off_diagonal(work, found, row, column, found.by_mixing, ones, 0.0, 1.0)
         if k < d:
-            _add_off_diagonal(work, found, _SCALE, k, by_gap, values, -1.0, 1.0)
+            _by_input(work, found, k)
+            continue
+        for j in range(d):
+            _add_off_diagonal(work, found, row, j, by_gap, work.features[j], -1.0, size)
+            # An input's length scale and the ridges' size both multiply this coefficient.
+            _add_entry(found, _SCALE, j, row, j, table[row, j])
+            _add_entry(found, _RIDGE_SIZE, d, row, j, table[row, j])
             if found.is_free[INPUT_WARP]:
-                scale = math.exp(table[SCALE, k] + table[SCALE, d])
-                _add_off_diagonal(work, found, _INPUT_WARP, k, by_gap, work.by_warp[k], -1.0, scale)
+                slope = size * table[row, j]
+                _add_off_diagonal(work, found, _INPUT_WARP, j, by_gap, work.by_warp[j], -1.0, slope)
+
+
+@kernel
+def _by_radial_features(work: Workspace, found: Derivatives) -> None:
+    """The length scales, input warps and ridges of a radial correlation."""
+    table, d, features, moved = work.table, len(work.x), work.features, found.values
+    n, size = len(work.y), math.exp(table[RIDGE_SIZE, d])
+    for k in range(len(features)):
+        # An input's feature moves every ridge too.
+        for i in range(n):
+            moved[i] = features[k, i]
+        for ridge in range(d, len(features) if k < d else 0):
+            add_multiple(size * table[RIDGE + ridge - d, k], features[ridge], moved, n)
+        differentiate_radial(work.radial_slopes, moved, padded(n), found.by_gap)
+        if k < d:
+            _by_input(work, found, k)
             continue
         row = RIDGE + k - d
         for j in range(d):
-            _add_off_diagonal(work, found, row, j, by_gap, work.warped_x[j], -1.0, 1.0)
-            if found.is_free[INPUT_WARP]:
-                slope = table[row, j]
-                _add_off_diagonal(work, found, _INPUT_WARP, j, by_gap, work.by_warp[j], -1.0, slope)
+            _add_off_diagonal(work, found, row, j, found.by_gap, features[j], -1.0, size)
+            _add_entry(found, _RIDGE_SIZE, d, row, j, table[row, j])
+
+
+@kernel
+def _by_input(work: Workspace, found: Derivatives, k: int) -> None:
+    """Input k's length scale and warp, given the derivatives by its gaps."""
+    _add_off_diagonal(work, found, _SCALE, k, found.by_gap, work.features[k], -1.0, 1.0)
+    if found.is_free[INPUT_WARP]:
+        _add_off_diagonal(work, found, _INPUT_WARP, k, found.by_gap, work.by_warp[k], -1.0, 1.0)
+
+
+@kernel
+def _add_entry(
+    found: Derivatives, row: int, column: int, other_row: int, other_column: int, factor: float
+) -> None:
+    """Add a multiple of another entry's slope and effect to an entry's."""
+    effect = found.effects[row, column]
+    found.slopes[row, column] += factor * found.slopes[other_row, other_column]
+    add_multiple(factor, found.effects[other_row, other_column], effect, len(effect))
 
 
 @kernel
 def _by_amplitudes(work: Workspace, found: Derivatives) -> None:
     """An amplitude multiplies a row and a column of K."""
     values, n = found.values, len(work.y)
-    for row in range(AMPLITUDE_SLOPE, AMPLITUDE_CURVE + 1):
-        for k in range(len(work.x) if found.is_free[row] else 0):
-            for i in range(n):
-                v = work.x[k, i] - 0.5
-                values[i] = v if row == AMPLITUDE_SLOPE else 4 * v * v - 1 / 3
-                noise = 0.0 if work.noise.is_in_output_units else work.factors.noise[i]
-                _add_diagonal(found, row, k, i, 2 * values[i] * (1 + noise + work.jitter))
-            _add_off_diagonal(work, found, row, k, work.correlations, values, 1.0, 1.0)
+    for k in range(len(work.x) if found.is_free[AMPLITUDE] else 0):
+        for i in range(n):
+            values[i] = work.x[k, i] - 0.5
+            noise = 0.0 if work.noise.is_in_output_units else work.factors.noise[i]
+            _add_diagonal(found, _AMPLITUDE, k, i, 2 * values[i] * (1 + noise + work.jitter))
+        _add_off_diagonal(work, found, _AMPLITUDE, k, work.correlations, values, 1.0, 1.0)
 
 
 @kernel

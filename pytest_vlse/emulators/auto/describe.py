@@ -27,7 +27,7 @@ _WORDS = {
     Part.COMMON_MIXING: "tuned interactions",
     Part.RIDGE: "ridge",
     Part.SECOND_RIDGE: "second ridge",
-    Part.LINEAR_AMPLITUDE: "varying amplitude",
+    Part.AMPLITUDE: "varying amplitude",
     Part.INPUT_WARPS: "warped inputs",
     Part.OUTPUT_WARP: "warped output",
 }
@@ -61,14 +61,17 @@ def choices(fit: Fit, encoding: Encoding, d: int) -> list[Choice]:
 
 
 def _choice(member: Member, weight: float, encoding: Encoding, d: int) -> Choice:
-    table, words = member.table, [FAMILY_NAMES[member.optimum.spec.family]]
+    table, words = member.table, [FAMILY_NAMES[member.estimate.spec.family]]
     if Part.SCALES not in member.parts:
         words.append("one length scale")
     words += [word for part, word in _WORDS.items() if part in member.parts]
+    if member.estimate.spec.takes_mean:
+        words.append("posterior mean")
     if member.nuggets.mean() > _LEAST_LISTED_NUGGET:
         words.append("nugget")
     input_warps = np.zeros(d)
-    input_warps[encoding.sources] = np.where(encoding.is_category, 0, table[warps.INPUT_WARP, :-1])
+    g = table[warps.INPUT_WARP, :-1] + table[warps.INPUT_WARP, -1]
+    input_warps[encoding.sources] = np.where(encoding.is_category, 0, g)
     a, b = table[[warps.OUTPUT_WARP, warps.BOX_COX], -1].tolist()
     return Choice(weight, ", ".join(words), input_warps, a, b / a if a else 1.0)
 

@@ -11,12 +11,12 @@ from pytest_vlse.emulators.auto.correlation import MATERN_32, MATERN_52
 from pytest_vlse.emulators.auto.intervals import Z_90
 from pytest_vlse.emulators.auto.member import LEAST_SD, Member, Moments
 from pytest_vlse.emulators.auto.noise import NoiseModel
+from pytest_vlse.emulators.auto.posterior import Estimate
 from pytest_vlse.emulators.auto.runs import Runs
-from pytest_vlse.emulators.auto.search import Optimum
 from pytest_vlse.emulators.auto.weights import distinct_share, local_weights, log_weights
 
-_LEAST_WEIGHT = 0.015
-_MOST_LEVERAGE = 1.5
+_LEAST_WEIGHT = 0.03
+_MOST_LEVERAGE = 2.0
 _FLATTENING = 3.0
 
 
@@ -27,7 +27,7 @@ class Ensemble:
     ----------
     members, weights
         Only the members whose weight is not negligible, by descending weight.
-    optima
+    estimates
         The parameters of all members, in the same order.
     errors, error_variances, nuggets, leverage
         The weighted averages of the members' values.
@@ -45,7 +45,7 @@ class Ensemble:
         at_probes = _moments_of(members, probes, with_sd=True)
         scores = log_weights(members, runs, at_probes)
         weights, order = softmax(scores), np.argsort(-scores, kind="stable")
-        self.optima = [members[j].optimum for j in order]
+        self.estimates = [members[j].estimate for j in order]
         kept = order[weights[order] >= _LEAST_WEIGHT]
         self.members, self.weights = [members[j] for j in kept], weights[kept] / weights[kept].sum()
         self.errors: Array = self.weights @ [member.errors for member in self.members]
@@ -53,7 +53,7 @@ class Ensemble:
             self.weights @ [member.error_variances for member in self.members] + LEAST_SD**2
         )
         self.nuggets: Array = self.weights @ [member.nuggets for member in self.members]
-        leverages = [member.optimum.leverage for member in self.members]
+        leverages = [member.estimate.leverage for member in self.members]
         self.leverage = min(float(self.weights @ leverages), _MOST_LEVERAGE)
         mixture = self._mixture(Moments(*(values[kept] for values in at_probes)))
         self._typical_variance = mixture.variance.mean()
@@ -77,10 +77,10 @@ class Ensemble:
             skew *= (variance / (variance + nugget)) ** 1.5  # The noise's own is added later.
         return Moments(mean, variance, nugget, skew)
 
-    def best_optima(self, count: int) -> list[Optimum]:
+    def best_estimates(self, count: int) -> list[Estimate]:
         """The best members' parameters. One is Matérn, since more runs may reveal rough detail."""
-        rough = [each for each in self.optima if each.spec.family in (MATERN_52, MATERN_32)][:1]
-        others = [each for each in self.optima if not any(each is one for one in rough)]
+        rough = [each for each in self.estimates if each.spec.family in (MATERN_52, MATERN_32)][:1]
+        others = [each for each in self.estimates if not any(each is one for one in rough)]
         return others[: count - len(rough)] + rough
 
     def _mixture(self, members: Moments) -> Moments:

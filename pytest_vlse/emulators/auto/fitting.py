@@ -7,7 +7,13 @@ from pytest_vlse.core.arrays import Array
 from pytest_vlse.emulators.auto.ensemble import Ensemble
 from pytest_vlse.emulators.auto.member import Member, Moments
 from pytest_vlse.emulators.auto.noise import skew_of
-from pytest_vlse.emulators.auto.outliers import Mask, are_wrong, find_suspects
+from pytest_vlse.emulators.auto.outliers import (
+    ROUNDS,
+    Mask,
+    are_wrong,
+    find_suspects,
+    sample_with_suspects,
+)
 from pytest_vlse.emulators.auto.plan import Plan
 from pytest_vlse.emulators.auto.runs import Runs
 from pytest_vlse.emulators.auto.trees import trees_if_better
@@ -38,20 +44,20 @@ class Fit:
         The weights of `VecchiaGP` and of boosted trees, fitted by least squares on held-out runs.
     """
 
-    def __init__(
-        self, x: Array, y: Array, probes: Array, rng: np.random.Generator, most_leverage: float
-    ) -> None:
-        self._probes, self._rng, self._most_leverage = probes, rng, most_leverage
+    def __init__(self, x: Array, y: Array, probes: Array, rng: np.random.Generator) -> None:
+        self._probes, self._rng = probes, rng
         self.is_outlier, self.vecchia_share = np.zeros(len(y), bool), 0.0
         sites = _labels(x)
         copies = _labels(np.column_stack([sites, y / np.ptp(y)]))
         distinct = np.unique(copies, return_index=True)[1]
         disagreeing_share = np.mean(np.bincount(sites[distinct]) > 1)
         self._use(x, y)
-        if disagreeing_share <= _MOST_DISAGREEING_SHARE and len(distinct) <= MOST_EXACT_RUNS:
+        if disagreeing_share > _MOST_DISAGREEING_SHARE:
+            self._fit_ensemble()
+        elif len(distinct) <= MOST_EXACT_RUNS:
             self._set_aside_wrong_runs(x, y, distinct, copies)
         else:
-            self._fit_ensemble()
+            self._set_aside_among_many(x, y, distinct, copies)
         self._trees, self.trees_share = trees_if_better(self.ensemble, rng)
         self.noise_skew = 0.0
         if self.ensemble.noise_model is not None:
@@ -105,12 +111,12 @@ class Fit:
         runs, rng = self._runs, self._rng
         if len(runs.y) <= MOST_EXACT_RUNS:
             plan = self._plan or Plan(runs, rng)
-            self.ensemble: Ensemble = plan.ensemble(self._probes, self._most_leverage)
+            self.ensemble: Ensemble = plan.ensemble(self._probes)
             self._plan = None
             return
         unseen, seen = np.split(rng.permutation(len(runs.y)), [MOST_EXACT_RUNS // 11])
         some = runs.take(seen[: MOST_EXACT_RUNS - len(unseen)])
-        self.ensemble = Plan(some, rng).ensemble(self._probes, self._most_leverage)
+        self.ensemble = Plan(some, rng).ensemble(self._probes)
         self._vecchia = VecchiaGP(random_state=rng).fit(runs.x[seen], runs.y[seen])
         x, y = runs.x[unseen], runs.y[unseen]
         exact = self.ensemble.predict(x, with_sd=False).mean
@@ -123,11 +129,12 @@ class Fit:
         """Fit without the suspects, and again with those that this fit finds credible."""
         runs = Runs.single(x[distinct], y[distinct]).rescaled()[0]
         plan = Plan(runs, self._rng)
+        plain = plan.plain()
 
         def refit(rest: Runs) -> Member:
-            return Plan(rest, self._rng, start=plan.plain.optimum).plain
+            return Plan(rest, self._rng, start=plain.estimate).likeliest()
 
-        suspects: Mask = find_suspects(runs, plan.plain, refit)[copies]
+        suspects: Mask = find_suspects(runs, plain, refit)[copies]
         while suspects.any():
             self._use(x[~suspects], y[~suspects])
             self._fit_ensemble()
@@ -142,10 +149,28 @@ class Fit:
             self._plan = plan
         self._fit_ensemble()
 
+    def _set_aside_among_many(
+        self, x: Array, y: Array, distinct: NDArray[np.intp], copies: NDArray[np.intp]
+    ) -> None:
+        """Judge the suspects by a fit to a sample, and then fit without the wrong ones."""
+        for _ in range(ROUNDS):
+            kept = distinct[~self.is_outlier[distinct]]
+            runs = Runs.single(x[kept], y[kept]).rescaled()[0]
+            sample = kept[sample_with_suspects(runs, self._rng)]
+            if not len(sample):
+                break
+            wrong = sample[Fit(x[sample], y[sample], self._probes, self._rng).is_outlier]
+            if not len(wrong):
+                break
+            self.is_outlier |= np.isin(copies, copies[wrong])
+            self._use(x[~self.is_outlier], y[~self.is_outlier])
+        self._fit_ensemble()
+
     def _skew_of_noise(self, x: Array, y: Array) -> float:
         rows = self._rng.permutation(len(y))[:2000]
-        predicted = self.predict(x[rows], with_sd=True)
-        return skew_of((y[rows] - predicted.mean) / np.sqrt(predicted.nugget))
+        predicted = self.ensemble.predict(x[rows], with_sd=True)
+        errors = (y[rows] - self._low) / self._span - predicted.mean
+        return skew_of(errors / np.sqrt(predicted.nugget))
 
 
 def _labels(values: Array) -> NDArray[np.intp]:

@@ -1,9 +1,6 @@
 """Many outputs at once: a few treatments of them, averaged by their leave-one-out errors."""
 
-import math
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,7 +9,7 @@ from pytest_vlse.core.arrays import Array, mean_and_sd
 from pytest_vlse.emulators.auto.alignment import best_alignment
 from pytest_vlse.emulators.auto.describe import share_lines
 from pytest_vlse.emulators.auto.intervals import Floor
-from pytest_vlse.emulators.auto.plan import OVERFITTED_LEVERAGE
+from pytest_vlse.emulators.auto.outliers import are_far_off
 from pytest_vlse.emulators.auto.treatments import (
     FitOne,
     KeyPoints,
@@ -26,12 +23,12 @@ _MOST_SEPARATE = 64  # More outputs than this are always reduced to a few scores
 # Fewer are a curve if they are this many, and neighbours are this correlated and alike in sd.
 _LEAST_POINTS, _LEAST_CORRELATION, _MOST_SD_RATIO = 10, 0.9, 1.5
 _EXTRA_KEY_POINTS = 4
-_WEIGHT_POWER = 1.5  # A weight is the mean squared leave-one-out error to minus this power.
+_WEIGHT_POWER = 3  # A weight is the mean absolute leave-one-out error to minus this power.
 _NEAR_ZERO = 0.01  # Of the largest output.
 
 
 class Joint:
-    """A model of outputs (n, k). `fit_one` is a `FitOne` that also takes `most_leverage`.
+    """A model of outputs (n, k).
 
     Attributes
     ----------
@@ -41,22 +38,23 @@ class Joint:
         The weight of each treatment in each output.
     """
 
-    def __init__(self, fit_one: Callable[..., Any], x: Array, y: Array) -> None:
-        self._varies = y.min(axis=0) < y.max(axis=0)
-        self._constants = y[0].copy()
-        sds = _sds(y[:, self._varies])
+    def __init__(self, fit_one: FitOne, x: Array, y: Array) -> None:
+        self._is_far_off = are_far_off(abs(y - np.median(y, axis=0)).max(axis=1))
+        usual = y[~self._is_far_off]
+        self._varies = usual.min(axis=0) < usual.max(axis=0)
+        self._constants = usual[0].copy()
+        sds = _sds(usual[:, self._varies])
         self.units = np.ones(y.shape[1])
         self.units[self._varies] = sds
-        self.is_curve = _is_curve(y[:, self._varies] / sds, sds)
+        self.is_curve = _is_curve(usual[:, self._varies] / sds, sds)
         if self.is_curve:
             self.units[:] = sds.max()
-        self.outliers = np.zeros(0, np.intp)
+        self.outliers = np.flatnonzero(self._is_far_off)
         self.weights: dict[str, Array] = {}
         self.models = 1
         self.left_out_errors = np.zeros(y.shape)
         if self._varies.any():
-            most_leverage = math.inf if self.is_curve else OVERFITTED_LEVERAGE
-            self._fit_one: FitOne = partial(fit_one, most_leverage=most_leverage)
+            self._fit_one = fit_one
             self._fit(x, y[:, self._varies])
             del self._fit_one  # It cannot be pickled.
 
@@ -111,11 +109,12 @@ class Joint:
         self._separate: Separate | None = None
         self._reduced: dict[str, Reduced] = {}
         self._on_others: dict[str, OnOtherOutputs] = {}
-        kept, y = np.arange(len(x)), given
-        is_outlier = self._fit_points(x, y)
+        kept = np.flatnonzero(~self._is_far_off) if self.is_curve else np.arange(len(x))
+        y = given[kept]
+        is_outlier = self._fit_points(x[kept], y)
         # One odd point of a curve may be a real feature. A wrong run is wrong at most points.
         is_wrong = is_outlier.mean(axis=1) > 0.5 if self.is_curve else is_outlier.any(axis=1)
-        self.outliers = np.flatnonzero(is_wrong)
+        self.outliers = np.union1d(self.outliers, kept[is_wrong])
         if self.is_curve and is_wrong.any():
             kept, y = kept[~is_wrong], y[~is_wrong]
             self._fit_points(x[kept], y)
@@ -126,9 +125,9 @@ class Joint:
             self._scale = self.units[self._varies] = _sds(y)
         self._centre = (y / self._scale).mean(axis=0)
         self._set_support(y)
-        if self.is_curve:
-            self._fit_curves(x[kept], y / self._scale)
-        elif y.shape[1] > 1:
+        if y.shape[1] > 1:
+            self._fit_reduced(x[kept], y / self._scale)
+        if y.shape[1] > 1 and not self.is_curve:
             self._fit_on_other_outputs(x, y / self._scale - self._centre)
         left_out = self._weigh(y / self._scale)
         errors = given - self._mean(x) if len(kept) < len(x) else np.empty(given.shape)
@@ -151,7 +150,7 @@ class Joint:
         )
         return np.asarray(scores.is_outlier)
 
-    def _fit_curves(self, x: Array, y: Array) -> None:
+    def _fit_reduced(self, x: Array, y: Array) -> None:
         components = PrincipalComponents(y)
         dropped, noise = _dropped_variances(components)
         self._dropped_noise = components.dropped_noise_variance
@@ -160,7 +159,7 @@ class Joint:
             self._reduced["components"] = Reduced(
                 scores, components.outputs, partial(_same, dropped), noise
             )
-        if alignment := best_alignment(y):
+        if self.is_curve and (alignment := best_alignment(y)):
             scores = Separate(self._fit_one, x, alignment.scores)
             self._reduced["aligned curves"] = Reduced(
                 scores, alignment.outputs, alignment.dropped_variance, noise
@@ -174,8 +173,8 @@ class Joint:
         moved = [self._separate.mean(np.where(np.arange(d) == i, shuffled, x)) for i in range(d)]
         changes = (np.array(moved) - self._separate.mean(x)) / self._scale
         for name, importances in [
-            ("other outputs and all inputs", None),
-            ("other outputs and a few inputs", np.mean(changes**2, axis=1)),
+            ("components of the other outputs", None),
+            ("the most similar outputs", np.mean(changes**2, axis=1)),
         ]:
             self._on_others[name] = OnOtherOutputs(self._fit_one, x, y, left_out, importances)
 
@@ -185,7 +184,7 @@ class Joint:
         left_out |= {name: each.left_out for name, each in self._reduced.items()}
         left_out |= {name: each.left_out + self._centre for name, each in self._on_others.items()}
         predictions = np.array(list(left_out.values()))
-        errors = np.mean((predictions - y) ** 2, axis=1) + 1e-30
+        errors = np.mean(abs(predictions - y), axis=1) + 1e-15
         weights = (errors.min(axis=0) / errors) ** _WEIGHT_POWER
         weights /= weights.sum(axis=0)
         self.weights = dict(zip(left_out, weights, strict=True))

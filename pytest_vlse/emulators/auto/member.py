@@ -8,9 +8,9 @@ import numpy as np
 from pytest_vlse.core.arrays import Array
 from pytest_vlse.emulators.algebra.kriging import Kriging
 from pytest_vlse.emulators.auto import warps
-from pytest_vlse.emulators.auto.correlation import MixedCorrelation
+from pytest_vlse.emulators.auto.correlation import MemberCorrelation
+from pytest_vlse.emulators.auto.posterior import Estimate
 from pytest_vlse.emulators.auto.runs import Runs
-from pytest_vlse.emulators.auto.search import Optimum
 from pytest_vlse.emulators.auto.specs import Part, feature_count, trend_terms
 
 # The rounding error of a prediction, in units of the outputs' range.
@@ -18,6 +18,11 @@ LEAST_SD = 1e-9
 # Limits extrapolation: exceeding the warped outputs by one typical error adds at most this share of
 # the outputs' range.
 _MOST_OVERSHOOT = 0.3
+# Nor does a warped member go beyond the outputs by more than this over its left-out error.
+_REACH = 0.04
+# How much an input's warp may steepen beyond the runs. Only a fit that is exact, to within this
+# share of the outputs' range, can place the warp's pole.
+_STEEPEST, _STEEPEST_IF_EXACT, _EXACT_ERROR = 1.3, 16.0, 2e-4
 # Far enough from the runs to be correlated with none, and no square of it overflows.
 _FAR = 1e30
 _NOTICEABLE_NUGGET = 1e-5
@@ -36,7 +41,7 @@ class Moments(NamedTuple):
 
 
 class Member:
-    """A process with the parameters of an optimum, conditioned on runs.
+    """A process with the parameters of an estimate, conditioned on runs.
 
     Attributes
     ----------
@@ -46,12 +51,13 @@ class Member:
         The variance of one run's noise at each row.
     """
 
-    def __init__(self, optimum: Optimum, runs: Runs) -> None:
-        self.optimum, self.table, self.parts = optimum, optimum.table, optimum.spec.parts
+    def __init__(self, estimate: Estimate, runs: Runs) -> None:
+        self.estimate, self.table, self.parts = estimate, estimate.table, estimate.spec.parts
         n, d = runs.x.shape
         self._size, self._is_warped = feature_count(self.parts, d), Part.OUTPUT_WARP in self.parts
+        self._steepest = _STEEPEST
         warped, log_slopes = np.empty((2, 3, n))
-        warps.warp_outputs(self.table, runs.y, runs.untied_y(), warped, log_slopes)
+        warps.warp_outputs(self.table, runs.for_warping(), warped, log_slopes)
         z, (features, amplitudes, regressors) = warped[0], self._transform(runs.x)
         nugget, stretch = math.exp(self.table[warps.NUGGET, -1]), np.exp(log_slopes[0]) / amplitudes
         noise = np.full(n, nugget)
@@ -59,14 +65,19 @@ class Member:
             noise *= runs.noise_shape * stretch**2
         mixing, complements = np.empty((2, self._size))
         warps.set_mixing(self.table, mixing, complements)
-        factors = MixedCorrelation(optimum.spec.family, mixing, complements, noise / runs.counts)
+        family, is_radial = estimate.spec.family, estimate.spec.is_radial
+        factors = MemberCorrelation(family, is_radial, mixing, complements, noise / runs.counts)
         self.kriging = Kriging(features, z / amplitudes, regressors, factors, is_restricted=True)
         errors, sds = self.kriging.leave_one_out()
         errors, sds = amplitudes * errors, amplitudes * sds
-        self._ends = z.min(), z.max()
-        self._steepest = _MOST_OVERSHOOT / max(math.sqrt(errors @ errors / n), 1e-30)
+        overshoot = _MOST_OVERSHOOT / max(math.sqrt(errors @ errors / n), 1e-30)
+        self._limits = z.min(), z.max(), overshoot
         predicted, self.error_variances, _ = self._unwarped(z - errors, sds)
         self.errors = runs.y - predicted
+        typical_error = math.sqrt(self.errors @ self.errors / n) + LEAST_SD
+        self._reach = _REACH / typical_error
+        if typical_error < _EXACT_ERROR:
+            self._steepest = _STEEPEST_IF_EXACT
         self.nuggets = (
             self.error_variances * noise * self.kriging.variance * (amplitudes / sds) ** 2
         )
@@ -83,6 +94,8 @@ class Member:
         if self._is_warped and self._has_noise:
             # Noise that is skewed by the warp moves the mean away from the median.
             mean = _NODE_WEIGHTS @ self._nodes(z, amplitudes * math.sqrt(self._nugget))
+        if self._is_warped:
+            mean = mean.clip(-self._reach, 1 + self._reach)
         return Moments(mean, variance * (sd**2 / total), variance * (self._nugget / total), skew)
 
     def features(self, x: Array) -> Array:
@@ -92,13 +105,13 @@ class Member:
     def _transform(self, x: Array) -> tuple[Array, Array, Array]:
         """The points' features, the process's amplitude at each, and the regressors over that."""
         m, d = x.shape
-        warped_x, by_warp = np.empty((2, d, m))
+        by_warp = np.empty((d, m))
         features, log_amplitudes = np.empty((self._size, m)), np.empty(m)
         warps.transform_inputs(
-            self.table, np.ascontiguousarray(x.T), warped_x, by_warp, features, log_amplitudes
+            self.table, np.ascontiguousarray(x.T), self._steepest, by_warp, features, log_amplitudes
         )
         amplitudes = np.exp(log_amplitudes)
-        regressors = self.optimum.trend.regressors(trend_terms(self.parts, x))
+        regressors = self.estimate.trend.regressors(trend_terms(self.parts, x))
         return features.T, amplitudes, regressors / amplitudes[:, None]
 
     def _unwarped(self, z: Array, sd: Array) -> tuple[Array, Array, Array]:
@@ -112,6 +125,5 @@ class Member:
     def _nodes(self, z: Array, sd: Array) -> Array:
         """The outputs at the quadrature's three nodes."""
         nodes = z + _NODES * sd
-        below, above = (self._steepest * (nodes - end) for end in self._ends)
-        unwarped = warps.unwarp_outputs(self.table, nodes)
-        return unwarped.clip(np.minimum(below, 0), 1 + np.maximum(above, 0))
+        warps.unwarp_outputs(self.table, nodes.reshape(-1), self._limits)
+        return np.asarray(nodes)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pytest_vlse.core.arrays import Array
 from pytest_vlse.core.errors import InputError, first_few
-from pytest_vlse.emulators.auto import plan, sobol
+from pytest_vlse.emulators.auto import sobol
 from pytest_vlse.emulators.auto.describe import Choice, choices, importances, summarize
 from pytest_vlse.emulators.auto.fitting import Fit
 from pytest_vlse.emulators.auto.inputs import (
@@ -79,7 +79,6 @@ class AutoGP(MultiOutputMixin, Emulator):  # type: ignore[misc]
     """
 
     most_runs = VecchiaGP.most_runs
-    _most_leverage = math.inf  # Members with more are left out. `Joint` lowers it.
 
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
@@ -266,13 +265,9 @@ class AutoGP(MultiOutputMixin, Emulator):  # type: ignore[misc]
         self._output_names: Sequence[Hashable] = names if is_named else range(outputs.shape[1])
         rng = self._generator()
 
-        def fit_one(
-            features: Array, values: Array, inputs: Sequence[int], most_leverage: float
-        ) -> "AutoGP":
+        def fit_one(features: Array, values: Array, inputs: Sequence[int]) -> "AutoGP":
             own = [self._levels[i] for i in inputs] + [None] * (features.shape[1] - len(inputs))
-            model = AutoGP(int(rng.integers(2**31)))
-            model._most_leverage = most_leverage
-            return model.fit(features, values, own)
+            return AutoGP(int(rng.integers(2**31))).fit(features, values, own)
 
         self._joint = joint = Joint(fit_one, x, outputs)
         self._fitted, self.members_, self.outliers_ = None, [], joint.outliers
@@ -293,9 +288,7 @@ class AutoGP(MultiOutputMixin, Emulator):  # type: ignore[misc]
         if not len(self._encode.sources):
             raise InputError("Every input is constant, so there is nothing to fit. Vary an input.")
         probes = self._encode(self._points_like_runs(_PROBES, rng))
-        has_few_runs = len(y) < plan.OVERFITTING_RUNS_PER_INPUT * x.shape[1]
-        most_leverage = plan.OVERFITTED_LEVERAGE if has_few_runs else self._most_leverage
-        self._fitted = fitted = Fit(self._encode(x), y, probes, rng, most_leverage)
+        self._fitted = fitted = Fit(self._encode(x), y, probes, rng)
         self.outliers_ = np.flatnonzero(fitted.is_outlier)
         self._kept_sd = self.y_sd_ * float(y[~fitted.is_outlier].std(ddof=1))
         self.members_ = choices(fitted, self._encode, x.shape[1])
@@ -381,5 +374,5 @@ class AutoGP(MultiOutputMixin, Emulator):  # type: ignore[misc]
 
 @functools.cache
 def _warm_up() -> None:
-    x = np.linspace(0, math.pi, 4)[:, None]
+    x = np.linspace(0, math.pi, 12)[:, None]
     AutoGP(random_state=0).fit(x, np.cos(x[:, 0])).predict(x)

@@ -13,7 +13,7 @@ from pytest_vlse.emulators.algebra.panels import empty_panels, padded, panel_sta
 from pytest_vlse.emulators.algebra.simd import load, store
 from pytest_vlse.emulators.algebra.system import System, condition, new_system
 from pytest_vlse.emulators.auto.correlation import (
-    MixedCorrelation,
+    MemberCorrelation,
     add_to_diagonal,
     as_rows,
     correlate,
@@ -50,21 +50,21 @@ class Workspace(NamedTuple):
     """The runs, a member's parameters, and the arrays that are computed from them."""
 
     system: System
-    factors: MixedCorrelation
+    factors: MemberCorrelation
     prior: Prior
     noise: Noise
     table: Array
-    regressors: Array  # This and the next four have a column for each run.
+    regressors: Array  # This and the next three have a column for each run.
     x: Array
-    warped_x: Array
     by_warp: Array
     features: Array
     y: Array
-    untied_y: Array
+    outputs: Array  # From `Runs.for_warping`.
     z: Array
     log_slopes: Array
     log_amplitudes: Array
     correlations: Array
+    radial_slopes: Array
     saved: Array
     jitter: float
 
@@ -76,27 +76,27 @@ def noise_of(runs: Runs) -> Noise:
 
 
 def new_workspace(
-    runs: Runs, regressors: Array, family: int, features: int, prior: Prior, table: Array
+    runs: Runs, regressors: Array, factors: MemberCorrelation, prior: Prior, table: Array
 ) -> Workspace:
     system, inputs = new_system(runs.y, regressors, is_restricted=True), as_rows(runs.x)
     n, width = len(runs.y), inputs.shape[1]
     return Workspace(
         system=system,
-        factors=MixedCorrelation(family, np.zeros(features), np.zeros(features), np.zeros(n)),
+        factors=factors,
         prior=prior,
         noise=noise_of(runs),
         table=table.copy(),
         regressors=system.targets[:-1].copy(),
         x=inputs,
-        warped_x=np.zeros(inputs.shape),
         by_warp=np.zeros(inputs.shape),
-        features=np.zeros((features, width)),
+        features=np.zeros((len(factors.mixing), width)),
         y=runs.y,
-        untied_y=runs.untied_y(),
+        outputs=runs.for_warping(),
         z=np.zeros((3, n)),
         log_slopes=np.zeros((3, n)),
         log_amplitudes=np.zeros(width),
         correlations=empty_panels(len(system.factor)),
+        radial_slopes=empty_panels(len(system.factor)) if factors.is_radial else system.factor[:0],
         saved=np.zeros(3),
         jitter=least_jitter(n),
     )
@@ -111,9 +111,9 @@ def evaluate(work: Workspace, point: Array) -> float:
         table[prior.rows[j], prior.columns[j]] = point[j]
         distance = (point[j] - prior.centre[j]) / prior.spread[j]
         value += (PRIOR_FREEDOM + 1) * math.log1p(distance * distance / PRIOR_FREEDOM)
-    transform_inputs(table, work.x, work.warped_x, work.by_warp, work.features, work.log_amplitudes)
+    transform_inputs(table, work.x, 1.0, work.by_warp, work.features, work.log_amplitudes)
     set_mixing(table, work.factors.mixing, work.factors.complements)
-    warp_outputs(table, work.y, work.untied_y, work.z, work.log_slopes)
+    warp_outputs(table, work.outputs, work.z, work.log_slopes)
     freedom, nugget = n - len(system.coefficients), math.exp(table[NUGGET, -1])
     for i in range(n):
         # The process has unit amplitude once the outputs and the regressors are divided by it.
@@ -129,7 +129,7 @@ def evaluate(work: Workspace, point: Array) -> float:
     rows, features, saved = padded(n), work.features, work.saved
     is_triangle = n > 0  # Given a literal True, Numba would compile a second copy.
     saved[OFFSET] = correlate(
-        work.factors, features, rows, features, is_triangle, work.correlations
+        work.factors, features, rows, features, is_triangle, work.correlations, work.radial_slopes
     )
     for i in range(panel_start(rows - 1) + rows):
         store(system.factor, i, load(work.correlations, i))

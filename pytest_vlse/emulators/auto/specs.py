@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_vlse.core.arrays import Array
 from pytest_vlse.emulators.auto import warps
+from pytest_vlse.emulators.auto.correlation import CAUCHY, GAUSSIAN
 from pytest_vlse.emulators.auto.objective import Prior
 from pytest_vlse.emulators.gp.trend import quadratic_terms
 
@@ -17,15 +18,14 @@ class Part(enum.Flag):
     """What a member may have besides one length scale for all inputs."""
 
     SCALES = enum.auto()  # A length scale for each input.
-    COMMON_MIXING = enum.auto()  # One mixing weight w for all inputs: see `correlation.py`.
+    COMMON_MIXING = enum.auto()  # One mixing weight for all inputs. Without it, a member is radial.
     INPUT_MIXING = enum.auto()  # A mixing weight for each input.
-    INPUT_WARPS = enum.auto()  # A warp of each input.
+    INPUT_WARPS = enum.auto()  # A warp of each input, and one that they share.
     OUTPUT_WARP = enum.auto()
     BOX_COX = enum.auto()  # A power for the output's warp.
-    RIDGE = enum.auto()  # A linear combination of the warped inputs, as one more feature.
+    RIDGE = enum.auto()  # A linear combination of the inputs' features, as one more.
     SECOND_RIDGE = enum.auto()
-    LINEAR_AMPLITUDE = enum.auto()  # The process's log sd is linear in the inputs.
-    CURVED_AMPLITUDE = enum.auto()  # It also has a quadratic term.
+    AMPLITUDE = enum.auto()  # The process's log sd is linear in the inputs.
     NUGGET = enum.auto()
     LINEAR = enum.auto()  # The last three are trends.
     SQUARES = enum.auto()
@@ -39,11 +39,23 @@ _CLEARLY_UNEVEN = 6.0
 
 
 class MemberSpec(NamedTuple):
-    """A kind of member. It is searched from an earlier optimum and from `random_starts` points."""
+    """A kind of member. Its parameters are their posterior mode, or with `takes_mean` their mean.
+
+    Its search starts from an earlier member's parameters, and perhaps from a random point too.
+    """
 
     family: int
     parts: Part
-    random_starts: int = 0
+    has_random_start: bool = False
+    takes_mean: bool = False
+
+    @property
+    def is_radial(self) -> bool:
+        return Part.COMMON_MIXING not in self.parts
+
+    @property
+    def has_many_modes(self) -> bool:
+        return self.family in (GAUSSIAN, CAUCHY) and Part.NUGGET not in self.parts
 
     def with_nugget(self) -> "MemberSpec":
         return self._replace(parts=self.parts | Part.NUGGET)
@@ -68,15 +80,17 @@ _PRIORS = [
     _Entry(Part.SCALES, warps.SCALE, False, 0.0, 1.0, -12.0, 8.0),
     _Entry(Part.COMMON_MIXING, warps.MIXING, True, 0.0, 4.0, -20.0, 12.0),
     _Entry(Part.INPUT_MIXING, warps.MIXING, False, 0.0, 1.5, -15.0, 15.0),
-    _Entry(Part.INPUT_WARPS, warps.INPUT_WARP, False, 0.0, 0.8, -7.0, 7.0),
+    _Entry(Part.INPUT_WARPS, warps.INPUT_WARP, False, 0.0, 0.6, -7.0, 7.0),
+    # Most inputs of simulators are positive quantities, which act more like their logarithms.
+    _Entry(Part.INPUT_WARPS, warps.INPUT_WARP, True, 0.3, 0.7, -7.0, 7.0),
     _Entry(Part.OUTPUT_WARP, warps.OUTPUT_WARP, True, 0.0, 2.0, -12.0, 12.0),
     _Entry(Part.BOX_COX, warps.BOX_COX, True, 0.0, 1.5, -8.0, 8.0),
-    _Entry(Part.RIDGE, warps.RIDGE, False, 0.0, 1.0, -30.0, 30.0, 4.0),
+    _Entry(Part.RIDGE, warps.RIDGE, False, 0.0, 1.0, -30.0, 30.0),
+    _Entry(Part.RIDGE, warps.RIDGE_SIZE, True, -0.5, 1.2, -8.0, 12.0),
     _Entry(Part.RIDGE | Part.COMMON_MIXING, warps.RIDGE, True, 0.0, 4.0, -20.0, 12.0),
-    _Entry(Part.SECOND_RIDGE, warps.SECOND_RIDGE, False, 0.0, 1.0, -30.0, 30.0, 4.0),
+    _Entry(Part.SECOND_RIDGE, warps.SECOND_RIDGE, False, 0.0, 1.0, -30.0, 30.0),
     _Entry(Part.SECOND_RIDGE | Part.COMMON_MIXING, warps.SECOND_RIDGE, True, 0.0, 4.0, -20.0, 12.0),
-    _Entry(Part.LINEAR_AMPLITUDE, warps.AMPLITUDE_SLOPE, False, 0.0, 0.7, -8.0, 8.0, 1.5),
-    _Entry(Part.CURVED_AMPLITUDE, warps.AMPLITUDE_CURVE, True, 0.0, 0.7, -5.0, 5.0),
+    _Entry(Part.AMPLITUDE, warps.AMPLITUDE, False, 0.0, 0.7, -8.0, 8.0, 1.5),
     _Entry(Part.NUGGET, warps.NUGGET, True, -5.0, 8.0, -36.0, 5.0),
 ]
 

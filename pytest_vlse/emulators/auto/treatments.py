@@ -16,7 +16,8 @@ from pytest_vlse.emulators.principal_components import PrincipalComponents
 # Fits one output to some of the inputs, given by their columns, and then to any further features.
 FitOne = Callable[[Array, Array, Sequence[int]], Any]
 
-_MOST_RELATED, _RELATED_COMPONENTS = 7, 4
+_MOST_RELATED, _RELATED_COMPONENTS = 2, 4
+_NEGLIGIBLE_SHARE = 0.003  # Of the sum of all inputs' importances.
 _RANK_TOLERANCE = 1e-6
 
 
@@ -108,8 +109,9 @@ class OnOtherOutputs:
     """A model of each standardized output that has other outputs among its inputs.
 
     It is fitted to their true values, and at new points is given their predictions. With
-    `importances`, of shape (d, k), it takes the outputs that are most like its own, and only its
-    most important inputs. Otherwise it takes all inputs, and a few components of the other outputs.
+    `importances`, of shape (d, k), it takes the outputs that are most like its own, and only the
+    inputs that matter to it. Otherwise it takes all inputs, and a few components of the other
+    outputs.
     """
 
     def __init__(
@@ -121,7 +123,9 @@ class OnOtherOutputs:
         for column, values in enumerate(y.T):
             inputs, mixing = np.arange(d), np.delete(np.eye(k), column, axis=1)
             if importances is not None:
-                inputs = _largest(importances[:, column], max(2, d // 3))
+                sums = np.cumsum(np.sort(importances[:, column]))
+                count = int(np.count_nonzero(sums > _NEGLIGIBLE_SHARE * sums[-1]))
+                inputs = _largest(importances[:, column], max(count, 2))
                 mixing = mixing[:, _largest(abs(values @ y @ mixing), _MOST_RELATED)]
             elif k - 1 > _RELATED_COMPONENTS:
                 mixing = PrincipalComponents(y @ mixing, most=_RELATED_COMPONENTS).project(mixing)

@@ -7,13 +7,14 @@ from scipy.special import softmax
 
 from pytest_vlse.core.arrays import Array
 from pytest_vlse.emulators.auto import constants
+from pytest_vlse.emulators.auto.correlation import MATERN_32
 from pytest_vlse.emulators.auto.member import LEAST_SD, Member, Moments
 from pytest_vlse.emulators.auto.runs import Runs
 from pytest_vlse.emulators.auto.specs import Part
 
 _TIE = 1e-5  # In units of the outputs' range.
 _MOST_RUNS_PER_INPUT = 200
-_EXTRAPOLATING_PARTS = Part.OUTPUT_WARP | Part.LINEAR_AMPLITUDE | Part.RIDGE
+_EXTRAPOLATING_PARTS = Part.OUTPUT_WARP | Part.AMPLITUDE | Part.RIDGE
 
 
 def log_weights(members: list[Member], runs: Runs, at_probes: Moments) -> Array:
@@ -23,23 +24,28 @@ def log_weights(members: list[Member], runs: Runs, at_probes: Moments) -> Array:
     Leave-one-out errors count for little on few runs, where a search can make them tiny.
     """
     n, d = runs.x.shape
-    deviances = np.array([member.optimum.deviance for member in members])
+    deviances = np.array([member.estimate.deviance for member in members])
     left_out = np.array([np.mean(member.errors**2) for member in members]) + LEAST_SD**2
-    leverages = np.array([member.optimum.leverage for member in members])
+    specs = [member.estimate.spec for member in members]
+    # This nears 1 as a member's parameters become able to fit any runs exactly.
+    fitted_shares = np.clip([member.estimate.leverage / 2 for member in members], 0, 0.9999)
     penalties = (
         constants.RISK_WEIGHT * np.log(_risks(members, at_probes))
         + _deviance_weight(members[deviances.argmin()], runs) * deviances
         + constants.LEAVE_ONE_OUT_WEIGHT * min(n / d, _MOST_RUNS_PER_INPUT) * np.log(left_out)
-        + constants.LEVERAGE_WEIGHT * np.log1p(leverages)
+        - constants.LEVERAGE_WEIGHT * np.log1p(-(fitted_shares**2))
     )
-    return np.asarray(-penalties * n / (n + constants.FEW_RUNS))
+    # These expect larger errors than they make, whereas a smooth member's mode expects smaller.
+    bonuses = constants.ROUGH_BONUS * np.array([spec.family == MATERN_32 for spec in specs])
+    bonuses = bonuses + constants.MEAN_BONUS * np.array([spec.takes_mean for spec in specs])
+    return np.asarray(bonuses - penalties * n / (n + constants.FEW_RUNS))
 
 
 def _risks(members: list[Member], at_probes: Moments) -> Array:
     """Each member's expected squared error: its variance plus its distance from a consensus."""
     variance = at_probes.variance.mean(axis=1) + LEAST_SD**2
     nugget = at_probes.nugget.mean(axis=1)
-    complexity = np.maximum([member.optimum.complexity for member in members], 0)
+    complexity = np.maximum([member.estimate.complexity for member in members], 0)
     shares = softmax(-np.log(variance + nugget) - constants.CONSENSUS_PENALTY * complexity)
     distance = ((at_probes.mean - shares @ at_probes.mean) ** 2).mean(axis=1)
     return np.asarray(variance + constants.NUGGET_IN_RISK * nugget + distance)

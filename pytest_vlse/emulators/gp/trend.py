@@ -1,5 +1,7 @@
 """Regression matrices, and the choice of inputs for a select-linear trend."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import qmc
@@ -13,6 +15,7 @@ from pytest_vlse.emulators.algebra.kriging import Kriging
 _COLLINEAR = 1e-10
 _GRID = (np.arange(64) + 0.5) / 64
 _LOG2_SAMPLE = 12
+_pairs = functools.lru_cache(maxsize=8)(np.triu_indices)
 
 
 class Trend:
@@ -46,7 +49,7 @@ class Trend:
 
 def quadratic_terms(x: Array) -> Array:
     """The inputs, their squares and their products in pairs."""
-    first, second = np.triu_indices(x.shape[1])
+    first, second = _pairs(x.shape[1])
     return np.hstack([x, x[:, first] * x[:, second]])
 
 
