@@ -83,10 +83,10 @@ def main():
     if is_curve := options.kind == "curves":
         from pytest_vlse.emulators.wrapped.surmise_pcgp import SurmisePCGP
 
-        cases = dict([*formula_cases(), *real_cases("curve", splits=3)])
+        cases = dict([*formula_cases(), *real_cases("curve", splits=5)])
         rivals = [SurmisePCGP(0).fit(x, y).predict(new) for x, y, new, _ in cases.values()]
     else:
-        cases = dict(real_cases("several", splits=1))
+        cases = dict(real_cases("several", splits=2))
         rivals = each_alone(list(cases.values()), options.release)
     pairs = zip(cases.items(), rivals, strict=True)
     table = pd.DataFrame({key: measure(case, rival, is_curve) for (key, case), rival in pairs}).T

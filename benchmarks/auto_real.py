@@ -27,10 +27,10 @@ STOCHASTIC = ("gillespie_sirs", "social_care_abm")
 def groups() -> Iterator[tuple[str, Iterable[cases.Case]]]:
     """The cases for which the first edition's errors are stored."""
     for half, names in HALVES.items():
-        yield f"{half}, 10d", cases.of_real(names, splits=3)
-        yield f"{half}, 500 runs", cases.of_real(names, splits=2, runs=500)
+        yield f"{half}, 10d", cases.of_real(names, splits=10)
+        yield f"{half}, 500 runs", cases.of_real(names, splits=4, runs=500)
     for runs in (5, 10):
-        yield f"library held out, {runs}d", cases.of_functions(cases.library(True), runs, 3)
+        yield f"library held out, {runs}d", cases.of_functions(cases.library(True), runs, 5)
 
 
 def measure(model: object, problems: list[cases.Case]) -> pd.DataFrame:
@@ -71,12 +71,11 @@ def errors(sheet: Sheet) -> None:
 
 
 def bad_fits(sheet: Sheet) -> None:
-    """On the simulators with at most 13 inputs, where many splits are affordable."""
     for half, names in HALVES.items():
-        problems = [case for case in cases.of_real(names, splits=15) if case.x.shape[1] <= 13]
+        problems = [*cases.of_real(names, splits=20), *cases.of_real(names, splits=4, runs=500)]
         models = AutoGP(0), GP(nugget=True, random_state=0)
         ours, peer = (measure(model, problems) for model in models)
-        ratios, label = ours.rmspe / peer.rmspe, f"{half}, 10d ({len(problems)} splits)"
+        ratios, label = ours.rmspe / peer.rmspe, f"{half} ({len(problems)} splits)"
         print(label, ours.name[ratios > 2].tolist(), file=sys.stderr)
         check(sheet, label, "share over twice GP(nugget=True)'s", (ratios > 2).mean(), 0, 0.005)
         sheet.add(label, "the worst", f"{ratios.max():.2f}", "", True)

@@ -64,7 +64,7 @@ def log_ratios(case, is_noisy):
     rng = np.random.default_rng(0)
     probes = x_test[rng.integers(len(x_test), size=128)]
     fitted = Plan(Runs.single(x, y), rng).ensemble(probes)
-    members = [StoredMember(optimum, fitted.runs) for optimum in fitted.optima]
+    members = [StoredMember(estimate, fitted.runs) for estimate in fitted.estimates]
 
     def log_scores():
         ensemble = Ensemble(members, fitted.runs, probes, fitted.noise_share)
