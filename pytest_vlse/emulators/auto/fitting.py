@@ -163,6 +163,7 @@ class Fit:
             if not len(wrong):
                 break
             self.is_outlier |= np.isin(copies, copies[wrong])
+        if self.is_outlier.any():
             self._use(x[~self.is_outlier], y[~self.is_outlier])
         self._fit_ensemble()
 

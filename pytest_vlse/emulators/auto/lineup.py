@@ -52,7 +52,7 @@ _SMOOTH_GAIN, _SMALL_ERROR, _FEW_RUNS = 8.0, 0.007, 30
 
 def fit_members(search: Search) -> float:
     """Fit the members after the first two. Returns the share of a nugget that is noise."""
-    matern = min(estimate.value for estimate in search.found)
+    matern = search.best().value
     exact, gaussian = math.inf, math.inf
     if not (has_repeats := search.runs.squares.any()):
         exact = min(search.value_without_nugget(estimate) for estimate in search.found)
@@ -75,7 +75,7 @@ def fit_members(search: Search) -> float:
         return 1.0
     if gain > _GAIN_TO_ALLOW_NUGGETS:
         # What looked like noise may be something that a later member explains.
-        best = min(search.found, key=lambda estimate: estimate.value)
+        best = search.best()
         gain = min(gain, search.value_without_nugget(best) - best.value)
     return float(expit((gain - _GAIN_AT_EVEN_ODDS) / 2)) if gain > _GAIN_TO_ALLOW_NUGGETS else 0.0
 

@@ -56,7 +56,7 @@ class Plan:
 
     def likeliest(self) -> Member:
         """The better of the two first members."""
-        return Member(min(self._search.found, key=lambda estimate: estimate.value), self.runs)
+        return Member(self._search.best(), self.runs)
 
     def ensemble(self, probes: Array) -> Ensemble:
         """The weighted members, which are compared at `probes`."""
@@ -65,9 +65,10 @@ class Plan:
         for size in self._sizes[1:]:
             ensemble = self._refined(ensemble, size, probes)
         ensemble = self._on_all_runs(ensemble, probes)
-        if self.runs.noise_shape is None and not _noise_varies(ensemble):
+        scatter = _scatter_of(ensemble)
+        if self.runs.noise_shape is None and not _noise_varies(scatter, ensemble.noise_share):
             return ensemble
-        self.runs = _with_noise_from(_scatter_of(ensemble), self.runs)
+        self.runs = _with_noise_from(scatter, self.runs)
         ensemble = self._on_all_runs(self._refined(ensemble, self._sizes[-1], probes), probes)
         ensemble.noise_model = NoiseModel(_scatter_of(ensemble))
         return ensemble
@@ -111,11 +112,10 @@ def _scatter_of(ensemble: Ensemble) -> Scatter:
     return Scatter(runs.x, runs.y, _means(runs, ensemble), squares, runs.counts - 1 + shares)
 
 
-def _noise_varies(ensemble: Ensemble) -> bool:
-    scatter = _scatter_of(ensemble)
+def _noise_varies(scatter: Scatter, noise_share: float) -> bool:
     return (
         len(scatter.x) >= _FEWEST_RUNS_FOR_NOISE
-        and ensemble.noise_share * scatter.freedom.mean() > _LEAST_NUGGET_SHARE
+        and noise_share * scatter.freedom.mean() > _LEAST_NUGGET_SHARE
         and varies(scatter)
     )
 

@@ -89,8 +89,12 @@ class Search:
             else:
                 self._add(posterior.mode([start], steps, rival=self._least_value()))
 
+    def best(self) -> Estimate:
+        """The estimate of least value so far."""
+        return min(self.found, key=lambda estimate: estimate.value)
+
     def _least_value(self) -> float:
-        return min((estimate.value for estimate in self.found), default=math.inf)
+        return self.best().value if self.found else math.inf
 
     def _promising(self) -> list[Estimate]:
         """The latest estimates, which are of like members, and the best of the earlier ones."""
